@@ -33,6 +33,10 @@ impl Marks {
     pub const ENTRY: Marks = Marks(8);
     /// An indirect jump, a return or a jump from another window has led to it.
     pub const LANDING: Marks = Marks(16);
+    /// Compiled code has lately stopped at it, short of a deadline.
+    pub const MEETS_DEADLINES: Marks = Marks(32);
+    /// It and what follows it are also compiled one instruction at a time.
+    pub const STEPS: Marks = Marks(64);
 
     #[inline]
     pub fn has(self, mark: Marks) -> bool {

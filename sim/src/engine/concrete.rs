@@ -90,12 +90,6 @@ impl<H: Hooks> Concrete<'_, H> {
             self.system.fault(self.cpu, FaultKind::AccessOutsideMemory { address, write: true }, self.at());
         }
     }
-
-    /// Keeps interrupts out until an instruction has run after this one.
-    #[inline(always)]
-    pub fn delay_interrupts(&mut self) {
-        self.cpu.interrupts_from = self.cpu.interrupts_from.max(self.end + Cycles(1));
-    }
 }
 
 impl<H> Values for Concrete<'_, H> {
@@ -198,7 +192,7 @@ impl<H: Hooks> Domain for Concrete<'_, H> {
     #[inline(always)]
     fn set_interrupt_flag(&mut self, value: bool) {
         if value && !self.cpu.interrupts_enabled() {
-            self.delay_interrupts();
+            self.cpu.delay_interrupts(self.end);
             if self.cpu.interrupt_waiting {
                 self.cpu.yield_now();
             }

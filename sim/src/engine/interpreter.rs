@@ -115,9 +115,7 @@ pub(crate) fn run<H: Hooks>(cpu: &mut Cpu, system: &mut System, code: &mut Code,
                 m.cpu.jumped_from = pc;
                 if transfer == Transfer::InterruptReturn {
                     std::hint::cold_path();
-                    m.delay_interrupts();
-                    m.system.bus.cx.interrupts.leave(m.end);
-                    m.system.update_deadline(m.cpu);
+                    m.system.leave_handler(m.cpu, m.end);
                 }
                 usize::from(bank) << 16 | usize::from(address)
             }

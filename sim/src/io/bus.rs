@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::Ramp;
 use super::pins::{Changes, PORTS, Pins};
 use super::routes::Routes;
 use super::schedule::Schedule;
@@ -41,8 +40,7 @@ pub(crate) struct Bus {
     attached: Vec<Attached>,
     /// By I/O address: before which cycle `cx.stored` answers a read.
     stable_until: Vec<Cycles>,
-    /// The latest promise of its kind. It holds while its address has any entry in `stable_until`.
-    ramp: Ramp,
+
     /// Off under the shared clock, which must see every read.
     remembers_reads: bool,
 }
@@ -66,7 +64,7 @@ impl Bus {
             fresh: fresh.into(),
             attached: Vec::new(),
             stable_until: vec![Cycles::ZERO; addresses],
-            ramp: Ramp::default(),
+
             remembers_reads: true,
         };
         bus.remember_reads(true);
@@ -90,6 +88,7 @@ impl Bus {
         cx.schedule = Schedule::new(self.attached.len());
         cx.interrupts = Interrupts::new(cx.chip.core.family);
         cx.stored.fill(0);
+        cx.shortcuts = vec![Default::default(); cx.stored.len()];
         cx.listeners.fill(0);
         cx.heard.fill(0);
         cx.memories.mapped_from = ByteAddress(0);
@@ -123,10 +122,6 @@ impl Bus {
     #[inline]
     pub fn addresses(&self) -> usize {
         self.stable_until.len()
-    }
-
-    pub fn ramp(&self) -> &Ramp {
-        &self.ramp
     }
 
     /// Whether the bus answers every read of `address` itself.
@@ -181,6 +176,7 @@ impl Bus {
             return value;
         }
         let mut stable = Cycles::NEVER;
+        cx.read_address = address;
         for route in routes.at(address).filter(|route| !route.plain) {
             let device = &mut attached[usize::from(route.peripheral)];
             (cx.current, cx.read_stable_until) = (route.peripheral.into(), Cycles::ZERO);
@@ -197,13 +193,14 @@ impl Bus {
             cx.stored[address.index()] = value;
             stable_until[address.index()] = stable;
         }
-        match cx.read_ramp.take() {
-            Some(ramp) => self.ramp = Ramp { address, ..ramp },
-            None if self.ramp.address == address => self.ramp = Ramp::default(),
-            None => {}
-        }
         self.settle();
         value
+    }
+
+    /// Makes a write in the cycle `now` if no peripheral need hear of it, and returns whether it did.
+    #[inline(always)]
+    pub fn write_quietly(&mut self, address: DataAddress, write: Write, now: Cycles) -> bool {
+        now < self.next_due() && self.cx.take_shortcut(address, write, now, &mut self.stable_until)
     }
 
     /// `address` is below [`Bus::addresses`].

@@ -12,10 +12,12 @@ use rustc_hash::FxHashSet;
 use super::pin_access::{Synchronisers, Waves};
 use super::pins::PORTS;
 use super::schedule::Schedule;
+use super::shortcuts::Shortcut;
 use super::{
-    Clock, Event, EventKind, Fault, FaultKind, Interrupts, Memories, Origin, Outside, Pins, Recording, Signal,
+    Clock, Event, EventKind, Fault, FaultKind, Interrupts, Memories, Origin, Outside, Pins, Ramps, Recording,
+    Signal, Vector,
 };
-use super::{Ramp, Ticks};
+
 use crate::chips::Chip;
 use crate::peripherals::{classic, xt};
 use crate::units::{Cycles, DataAddress, Hertz, Microvolts, WordAddress};
@@ -92,8 +94,12 @@ pub struct Context {
     pub(super) origin: Option<Origin>,
     /// By I/O address: the bits of plain claims, and live bits as they were last read.
     pub(super) stored: Vec<u8>,
+    /// By I/O address.
+    pub(super) shortcuts: Vec<Shortcut>,
+
     pub(super) read_stable_until: Cycles,
-    pub(super) read_ramp: Option<Ramp>,
+    pub(super) read_address: DataAddress,
+    pub(crate) ramps: Ramps,
     pub(super) signals: VecDeque<Signal>,
     /// For each pin, the set of peripherals that listen to it.
     pub(super) listeners: [u64; PORTS * 8],
@@ -135,8 +141,11 @@ impl Context {
             current: 0,
             origin: None,
             stored: Vec::new(),
+            shortcuts: Vec::new(),
+
             read_stable_until: Cycles::ZERO,
-            read_ramp: None,
+            read_address: DataAddress(0),
+            ramps: Ramps::default(),
             signals: VecDeque::new(),
             listeners: [0; PORTS * 8],
             heard: [0; PORTS],
@@ -168,19 +177,6 @@ impl Context {
     #[inline]
     pub fn stable_until(&mut self, cycle: Cycles) {
         self.read_stable_until = cycle;
-    }
-
-    /// Promises, on the same terms, that the register was `count` at tick `tick` of `clock`, and goes up by one
-    /// with each of the next `ticks`.
-    #[inline]
-    pub fn counts_up(&mut self, count: u8, clock: Ticks, tick: u64, ticks: u16) {
-        let since = clock.cycle_of(tick);
-        self.read_ramp = clock.shift().filter(|_| since <= self.now).map(|shift| Ramp {
-            zero_at: since.0.wrapping_sub(u64::from(count) << shift),
-            shift: shift.into(),
-            until: clock.cycle_of(tick + u64::from(ticks) + 1),
-            address: DataAddress(0),
-        });
     }
 
     /// The plain bits of any peripheral's register.
@@ -243,11 +239,35 @@ impl Context {
         self.attention = true;
     }
 
+    /// Notes that a handler starts, and returns which entry of the table leads to it.
+    #[inline]
+    pub(crate) fn enter_handler(&mut self, vector: Vector, cycle: Cycles) -> u8 {
+        let entry = self.interrupts.enter(vector, cycle);
+        self.show_levels();
+        entry
+    }
+
+    /// RETI.
+    #[inline]
+    pub(crate) fn leave_handler(&mut self, cycle: Cycles) {
+        self.interrupts.leave(cycle);
+        self.show_levels();
+    }
+
+    /// Brings CPUINT.STATUS up to date, on chips that have it.
+    #[inline]
+    pub fn show_levels(&mut self) {
+        if let Some(status) = self.interrupts.status_register {
+            self.set_stored(status, self.interrupts.levels_running());
+        }
+    }
+
     /// Whether CCP allows a protected write now. One that it allows ends the window.
     pub fn take_unlock(&mut self, protection: Protection) -> bool {
         self.unlocked.take_if(|unlocked| *unlocked == protection).is_some()
     }
 
+    #[inline(always)]
     pub fn emit(&mut self, kind: EventKind) {
         let origin = self.origin.unwrap_or(self.interrupts.running().map_or(Origin::Main, Origin::Interrupt));
         let time = self.clock.time_at(self.now);

@@ -1,7 +1,7 @@
 //! Which interrupts are requested, and which one the core takes next.
 
 use crate::chips::Family;
-use crate::units::{Cycles, WordAddress};
+use crate::units::{Cycles, DataAddress, WordAddress};
 
 /// An interrupt by its number in the vector table, where 0 is the reset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,7 +28,8 @@ const MAX_NESTING: usize = 32;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Interrupts {
     family: Family,
-    requested: u128,
+    /// The halves of a set of vectors, since a host shifts 128 bits slowly.
+    requested: [u64; 2],
     /// The handlers that are running, outermost first.
     running: Vec<Vector>,
     levels_running: u8,
@@ -46,13 +47,20 @@ pub struct Interrupts {
     pub round_robin: bool,
     /// CPUINT.CTRLA.CVT.
     pub compact_table: bool,
+    /// CPUINT.STATUS, a plain register.
+    pub status_register: Option<DataAddress>,
+}
+
+#[inline]
+fn lowest(vectors: u128) -> Vector {
+    Vector(vectors.trailing_zeros() as u8)
 }
 
 impl Interrupts {
     pub(super) fn new(family: Family) -> Self {
         Self {
             family,
-            requested: 0,
+            requested: [0; 2],
             running: Vec::new(),
             levels_running: 0,
             entered_at: Cycles::ZERO,
@@ -62,19 +70,22 @@ impl Interrupts {
             lowest_priority: 0,
             round_robin: false,
             compact_table: false,
+            status_register: None,
         }
     }
 
     /// Sets a request line. It is a level: flag and enable bit together, held until the peripheral drops it.
     #[inline]
     pub fn request(&mut self, vector: Vector, requested: bool) {
-        self.requested =
-            if requested { self.requested | vector.bit() } else { self.requested & !vector.bit() };
+        let (half, bit) = (&mut self.requested[usize::from(vector.0 / 64 % 2)], 1 << (vector.0 % 64));
+        if (*half & bit != 0) != requested {
+            *half ^= bit;
+        }
     }
 
     #[inline]
     pub fn requested(&self) -> u128 {
-        self.requested
+        u128::from(self.requested[1]) << 64 | u128::from(self.requested[0])
     }
 
     /// CPUINT.STATUS.
@@ -91,34 +102,33 @@ impl Interrupts {
     /// The interrupt that the core would take now, given its I flag.
     #[inline]
     pub(crate) fn next(&self, enabled: bool) -> Option<Vector> {
-        if self.requested == 0 { None } else { self.choose(enabled) }
+        match self.requested() {
+            0 => None,
+            requested if self.family == Family::Classic => enabled.then(|| lowest(requested)),
+            requested => self.choose_by_level(requested, enabled),
+        }
     }
 
     #[inline(never)]
-    fn choose(&self, enabled: bool) -> Option<Vector> {
-        let lowest = |set: u128| Vector(set.trailing_zeros() as u8);
-        if self.family == Family::Classic {
-            return enabled.then(|| lowest(self.requested));
-        }
+    fn choose_by_level(&self, requested: u128, enabled: bool) -> Option<Vector> {
         if self.levels_running & NON_MASKABLE != 0 {
             return None;
         }
-        if self.requested & NMI.bit() != 0 {
+        if requested & NMI.bit() != 0 {
             return Some(NMI);
         }
         if !enabled || self.levels_running & LEVEL_1 != 0 {
             return None;
         }
-        if self.requested.checked_shr(self.high_priority.into()).is_some_and(|set| set & 1 != 0) {
+        if requested.checked_shr(self.high_priority.into()).is_some_and(|set| set & 1 != 0) {
             return Some(Vector(self.high_priority));
         }
-        let after_last =
-            self.requested & u128::MAX.checked_shl(u32::from(self.lowest_priority) + 1).unwrap_or(0);
-        (self.levels_running == 0).then(|| lowest(if after_last != 0 { after_last } else { self.requested }))
+        let after_last = requested & u128::MAX.checked_shl(u32::from(self.lowest_priority) + 1).unwrap_or(0);
+        (self.levels_running == 0).then(|| lowest(if after_last != 0 { after_last } else { requested }))
     }
 
-    /// Notes that the handler starts, and returns which entry of the table leads to it.
-    pub(crate) fn enter(&mut self, vector: Vector, cycle: Cycles) -> u8 {
+    #[inline]
+    pub(super) fn enter(&mut self, vector: Vector, cycle: Cycles) -> u8 {
         if self.running.is_empty() {
             self.entered_at = cycle;
         }
@@ -146,8 +156,8 @@ impl Interrupts {
         self.running.clear();
     }
 
-    /// RETI.
-    pub(crate) fn leave(&mut self, cycle: Cycles) {
+    #[inline]
+    pub(super) fn leave(&mut self, cycle: Cycles) {
         if self.running.pop().is_some() && self.running.is_empty() {
             self.handler_cycles += cycle - self.entered_at;
         }

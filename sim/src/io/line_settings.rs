@@ -46,6 +46,7 @@ impl fmt::Display for LineSettings {
 
 impl Context {
     /// Notes in [`Outside::line_settings`](super::Outside) how a byte is being sent.
+    #[inline(always)]
     pub fn note_line(&mut self, framing: Framing, clock: Ticks, ticks_per_bit: u64) {
         let settings =
             LineSettings { framing, bit_rate: clock.rate(ticks_per_bit, self.clock().frequency()) };

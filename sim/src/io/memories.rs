@@ -43,6 +43,10 @@ impl Memories {
         &self.flash
     }
 
+    pub(crate) fn shared_flash(&self) -> Arc<[u8]> {
+        self.flash.clone()
+    }
+
     pub(crate) fn program(&self) -> &[u8] {
         &self.flash[..self.programmed.index()]
     }

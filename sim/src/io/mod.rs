@@ -15,6 +15,7 @@ mod pins;
 mod ramp;
 mod routes;
 mod schedule;
+mod shortcuts;
 mod ticks;
 mod wave;
 
@@ -30,7 +31,9 @@ pub use memories::Memories;
 pub use outside::*;
 pub use peripheral::{Claim, Peripheral, RegisterId, Signal, Write};
 pub use pins::*;
-pub(crate) use ramp::Ramp;
+pub use ramp::Ascent;
+pub(crate) use ramp::{Ramp, Ramps};
+pub use shortcuts::{OutputWrite, PortAddresses};
 pub use ticks::Ticks;
 pub(crate) use wave::WavePlayer;
 pub use wave::{Shape, Wave};

@@ -7,6 +7,9 @@ use super::{
 };
 use crate::units::{Cycles, Microvolts};
 
+/// A level that an instruction sets can be read two cycles later: `out`, `nop`, `in`.
+const WRITE_TO_READ: Cycles = Cycles(2);
+
 /// The waves that peripherals have put on pins.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Waves {
@@ -57,6 +60,19 @@ impl Context {
         }
     }
 
+    /// Inverts pins of a port in the cycle `now`, if they are its own outputs and nothing would notice.
+    #[inline(always)]
+    pub(super) fn invert_unwatched(&mut self, port: u8, pins: u8, now: Cycles) -> bool {
+        let is_unwatched =
+            pins & self.heard[usize::from(port)] == 0 && self.recording == Recording::default();
+        let inverted = is_unwatched && self.pins.invert_own_outputs(port, pins);
+        if inverted {
+            let synchroniser = &mut self.synchronisers[usize::from(port)];
+            (synchroniser.changing, synchroniser.settled) = (pins, now + WRITE_TO_READ);
+        }
+        inverted
+    }
+
     /// Takes a pin over from its port. `Override::default()` gives it back.
     pub fn override_pin(&mut self, pin: Pin, hold: Override) {
         if self.waves.pins & 1 << pin.index() != 0 {
@@ -67,23 +83,53 @@ impl Context {
     }
 
     /// Takes a pin over, with `wave` in place of `hold.high`.
+    #[inline(always)]
     pub fn play(&mut self, pin: Pin, hold: Override, wave: Wave) {
         match self.waves.playing.iter_mut().find(|(playing, _)| *playing == pin) {
-            Some(playing) => playing.1 = wave,
+            Some(playing) => {
+                playing.1 = wave;
+                if self.restate_unwatched(pin, hold) {
+                    return self.tell_readers(pin.port);
+                }
+            }
             None => self.waves.playing.push((pin, wave)),
         }
+        self.hold_to_wave(pin, hold);
+    }
+
+    /// The level of a pin that carries a wave is worked out when it is read, so only its state needs noting.
+    #[inline(always)]
+    fn restate_unwatched(&mut self, pin: Pin, hold: Override) -> bool {
+        self.pins.is_output(pin)
+            && !self.is_watched(pin)
+            && self.pins.restate(pin, hold, !self.recording.pin_states)
+    }
+
+    fn hold_to_wave(&mut self, pin: Pin, hold: Override) {
         self.waves.pins |= 1 << pin.index();
-        self.hold_pin(pin, Override { high: Some(wave.level_at(self.now)), ..hold });
+        self.hold_pin(pin, Override { high: self.wave_level(pin), ..hold });
         if self.is_watched(pin) {
             self.plan_waves();
         }
     }
 
+    /// What the wave on a pin, if there is one, puts on it now.
+    #[inline]
+    pub fn wave_level(&self, pin: Pin) -> Option<bool> {
+        self.waves
+            .playing
+            .iter()
+            .find(|(playing, _)| *playing == pin)
+            .map(|(_, wave)| wave.level_at(self.now))
+    }
+
     /// Changes how a pin is held, and leaves a wave on it playing.
+    #[inline(always)]
     pub fn restate(&mut self, pin: Pin, hold: Override) {
-        match self.waves.playing.iter().find(|(playing, _)| *playing == pin) {
-            Some(&(_, wave)) => self.play(pin, hold, wave),
-            None => self.hold_pin(pin, hold),
+        if self.waves.pins & 1 << pin.index() == 0 {
+            self.hold_pin(pin, hold);
+        } else if !self.restate_unwatched(pin, hold) {
+            self.hold_to_wave(pin, hold);
         }
     }
 
@@ -106,6 +152,11 @@ impl Context {
 
     fn announce_to_readers(&mut self, port: u8, changes: Changes) {
         self.announce(port, changes);
+        self.tell_readers(port);
+    }
+
+    #[inline]
+    fn tell_readers(&mut self, port: u8) {
         if std::mem::take(&mut self.synchronisers[usize::from(port)].is_relied_on) {
             self.broadcast(Signal::PortChanged(port));
         }
@@ -130,6 +181,7 @@ impl Context {
         self.schedule.set(self.waves.player, next.unwrap_or(Cycles::NEVER));
     }
 
+    #[inline]
     fn is_watched(&self, pin: Pin) -> bool {
         self.pins.is_output(pin)
             && (self.recording.pin_levels
@@ -203,10 +255,12 @@ impl Context {
     #[inline]
     pub(super) fn announce(&mut self, port: u8, changes: Changes) {
         if changes.level != 0 {
-            // A level that an instruction sets can be read two cycles later: `out`, `nop`, `in`.
-            let delay = if self.origin.is_none() { 2 } else { 0 };
             let synchroniser = &mut self.synchronisers[usize::from(port)];
-            (synchroniser.changing, synchroniser.settled) = (changes.level, self.now + Cycles(delay));
+            if self.origin.is_none() {
+                (synchroniser.changing, synchroniser.settled) = (changes.level, self.now + WRITE_TO_READ);
+            } else {
+                synchroniser.changing &= !changes.level;
+            }
         }
         let noticed = changes.level & self.heard[usize::from(port)] | changes.newly_contended;
         if noticed != 0 || self.recording != Recording::default() {

@@ -76,6 +76,8 @@ pub struct PortDrive {
     pub high: u8,
     /// Takes effect on inputs only.
     pub pull_up: u8,
+    /// The pins that are pulled up whenever they are `high`, as on classic chips.
+    pub pull_up_if_high: u8,
     /// AVRxt's INVEN, which also inverts what a peripheral drives.
     pub invert: u8,
 }
@@ -112,6 +114,8 @@ struct Port {
     /// Pins that an open drain on such a bus holds low.
     pulled_down_outside: u8,
     resolved: Resolved,
+    /// The outputs on which neither a peripheral nor the outside has a say.
+    own_outputs: u8,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -210,6 +214,25 @@ impl Pins {
         self.resolve(port)
     }
 
+    /// What a port's own registers ask for.
+    #[inline]
+    pub fn drive(&self, port: u8) -> PortDrive {
+        self.ports[usize::from(port)].drive
+    }
+
+    /// Inverts `pins` if all of them follow the port alone, and returns whether they do.
+    #[inline(always)]
+    pub(super) fn invert_own_outputs(&mut self, port: u8, pins: u8) -> bool {
+        let port = &mut self.ports[usize::from(port)];
+        let are_own = pins & !port.own_outputs == 0;
+        if are_own {
+            port.drive.high ^= pins;
+            port.resolved.up ^= pins;
+            port.resolved.level ^= pins;
+        }
+        are_own
+    }
+
     pub(super) fn override_pin(&mut self, pin: Pin, hold: Override) -> Changes {
         let port = &mut self.ports[usize::from(pin.port)];
         port.forced_output.set(pin.mask(), hold.output);
@@ -221,6 +244,20 @@ impl Pins {
             changes.state |= self.ports[usize::from(pin.port)].resolved.stated & pin.mask();
         }
         changes
+    }
+
+    /// Takes the state from `hold` if that changes nothing else but the level, and returns whether it did.
+    #[inline(always)]
+    pub(super) fn restate(&mut self, pin: Pin, hold: Override, may_change: bool) -> bool {
+        let output = self.ports[usize::from(pin.port)].forced_output;
+        let forced = (output.mask & pin.mask() != 0).then_some(output.ones & pin.mask() != 0);
+        let state = &mut self.states[pin.index()];
+        let fits = forced == hold.output
+            && if may_change { state.is_some() == hold.state.is_some() } else { *state == hold.state };
+        if fits {
+            *state = hold.state;
+        }
+        fits
     }
 
     /// Changes the level of an override, and leaves the rest of it.
@@ -268,14 +305,16 @@ impl Pins {
         let output = port.forced_output.over(port.drive.output);
         let high = port.forced_high.over(port.drive.high) ^ port.drive.invert;
         let stated = port.stated & output;
-        let pulled_up = (port.drive.pull_up | port.pulled_up_outside) & !port.pulled_down_outside;
+        let pull_up = port.drive.pull_up | port.drive.pull_up_if_high & port.drive.high;
+        let pulled_up = (pull_up | port.pulled_up_outside) & !port.pulled_down_outside;
         let new = Resolved {
             output,
-            up: output & high & !stated | !output & port.drive.pull_up,
+            up: output & high & !stated | !output & pull_up,
             stated,
             level: output & high | !output & port.outside.over(pulled_up),
             contended: output & port.outside.mask & (high ^ port.outside.ones),
         };
+        port.own_outputs = output & !(port.forced_high.mask | port.stated | port.outside.mask);
         let old = std::mem::replace(&mut port.resolved, new);
         Changes {
             state: (old.output ^ new.output) | (old.up ^ new.up) | (old.stated ^ new.stated),

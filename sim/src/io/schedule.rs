@@ -28,10 +28,18 @@ impl Schedule {
             return;
         }
         self.used = self.used & !(1 << slot) | u64::from(at < Cycles::NEVER) << slot;
-        (self.earliest, self.earliest_slot) = super::set_bits(self.used)
-            .map(|slot| (self.slots[slot], slot))
-            .min()
-            .unwrap_or((Cycles::NEVER, 0));
+        if (at, slot) < (self.earliest, self.earliest_slot) {
+            (self.earliest, self.earliest_slot) = (at, slot);
+        } else if slot == self.earliest_slot {
+            self.find_earliest();
+        }
+    }
+
+    /// Of slots that are due together, the lowest comes first.
+    fn find_earliest(&mut self) {
+        let used = super::set_bits(self.used).map(|slot| (self.slots[slot], slot));
+        (self.earliest, self.earliest_slot) =
+            used.fold((Cycles::NEVER, 0), |earliest, next| if next.0 < earliest.0 { next } else { earliest });
     }
 
     /// Frees and returns the earliest slot, if it is due by `now`.

@@ -25,6 +25,7 @@ pub enum Shape {
 }
 
 impl Wave {
+    #[inline]
     pub fn level_at(&self, cycle: Cycles) -> bool {
         if cycle < self.clock.cycle_of(self.start) {
             return self.before;

@@ -10,27 +10,15 @@ pub(super) fn not<D: Domain>(m: &mut D, bit: D::Bit) -> D::Bit {
     m.bit_logic(Xor, bit, one)
 }
 
+/// Sets Z and N from a result, V, and S from N and V.
 #[inline(always)]
-fn widen<D: Domain>(m: &mut D, byte: D::Byte) -> D::Word {
-    let zero = m.byte(0);
-    m.join(byte, zero)
-}
-
-/// Sets N from the top byte of a result, V, and S from both.
-#[inline(always)]
-fn set_signs<D: Domain>(m: &mut D, top: D::Byte, overflow: D::Bit) {
-    let negative = m.bit_of(top, 7);
+fn set_result_flags<D: Domain>(m: &mut D, result: D::Byte, overflow: D::Bit) {
+    let (zero, negative) = (m.is_zero(result), m.bit_of(result, 7));
     let sign = m.bit_logic(Xor, negative, overflow);
+    m.set_flag(Flag::Z, zero);
     m.set_flag(Flag::N, negative);
     m.set_flag(Flag::V, overflow);
     m.set_flag(Flag::S, sign);
-}
-
-#[inline(always)]
-fn set_result_flags<D: Domain>(m: &mut D, result: D::Byte, overflow: D::Bit) {
-    let zero = m.is_zero(result);
-    m.set_flag(Flag::Z, zero);
-    set_signs(m, result, overflow);
 }
 
 /// The flags of AND, OR, EOR and COM.
@@ -41,33 +29,28 @@ pub(super) fn logical<D: Domain>(m: &mut D, result: D::Byte) -> D::Byte {
     result
 }
 
-/// Signed overflow: the result's sign left `a`'s, though `b`'s sign was `a`'s in a sum, or not in a difference.
+/// Sets N, S and V after a sum or a difference. S is the sign that the result would have if it were a bit wider,
+/// which follows from the exclusive or of the operands' top bytes and the carry; overflow is when N is not that.
 #[inline(always)]
-fn overflow<D: Domain>(m: &mut D, op: Arithmetic, a: D::Byte, b: D::Byte, result: D::Byte) -> D::Bit {
-    let left_a = m.logic(Xor, a, result);
-    let against_b = m.logic(Xor, if op == Add { result } else { a }, b);
-    let both = m.logic(And, left_a, against_b);
-    m.bit_of(both, 7)
+fn set_signs_of_sum<D: Domain>(m: &mut D, top: D::Byte, operands: D::Byte, carry: D::Bit) {
+    let (negative, unlike) = (m.bit_of(top, 7), m.bit_of(operands, 7));
+    let sign = m.bit_logic(Xor, unlike, carry);
+    let overflow = m.bit_logic(Xor, negative, sign);
+    m.set_flag(Flag::N, negative);
+    m.set_flag(Flag::V, overflow);
+    m.set_flag(Flag::S, sign);
 }
 
 /// ADD, SUB and, with the carry, ADC and SBC. SBC can clear Z and never sets it, so that a chain of
 /// subtractions tests a whole number.
 #[inline(always)]
 pub(super) fn sum<D: Domain>(m: &mut D, op: Arithmetic, a: D::Byte, b: D::Byte, with_carry: bool) -> D::Byte {
-    let (wide_a, wide_b) = (widen(m, a), widen(m, b));
-    let mut wide = m.arithmetic(op, wide_a, wide_b);
-    if with_carry {
-        let carry = m.flag(Flag::C);
-        let carry = m.place(carry, 0);
-        let carry = widen(m, carry);
-        wide = m.arithmetic(op, wide, carry);
-    }
-    let (result, above) = (m.half(wide, Half::Low), m.half(wide, Half::High));
-    let carry = m.bit_of(above, 0);
+    let carry = if with_carry { Some(m.flag(Flag::C)) } else { None };
+    let (result, carry) = m.sum(op, a, b, carry);
     m.set_flag(Flag::C, carry);
     let operands = m.logic(Xor, a, b);
-    let carries = m.logic(Xor, operands, result);
-    let half_carry = m.bit_of(carries, 4);
+    let (without_carry, with_it) = (m.bit_of(operands, 4), m.bit_of(result, 4));
+    let half_carry = m.bit_logic(Xor, without_carry, with_it);
     m.set_flag(Flag::H, half_carry);
     let mut zero = m.is_zero(result);
     if with_carry && op == Subtract {
@@ -75,19 +58,18 @@ pub(super) fn sum<D: Domain>(m: &mut D, op: Arithmetic, a: D::Byte, b: D::Byte, 
         zero = m.bit_logic(And, zero, zero_so_far);
     }
     m.set_flag(Flag::Z, zero);
-    let overflow = overflow(m, op, a, b, result);
-    set_signs(m, result, overflow);
+    set_signs_of_sum(m, result, operands, carry);
     result
 }
 
 /// INC and DEC, which leave C and H alone.
 #[inline(always)]
 pub(super) fn count<D: Domain>(m: &mut D, op: Arithmetic, value: D::Byte) -> D::Byte {
-    let (wide, wide_one, one) = (widen(m, value), m.word(1), m.byte(1));
-    let wide = m.arithmetic(op, wide, wide_one);
-    let result = m.half(wide, Half::Low);
-    let overflow = overflow(m, op, value, one, result);
-    set_result_flags(m, result, overflow);
+    let one = m.byte(1);
+    let (result, carry) = m.sum(op, value, one, None);
+    let zero = m.is_zero(result);
+    m.set_flag(Flag::Z, zero);
+    set_signs_of_sum(m, result, value, carry);
     result
 }
 
@@ -99,18 +81,17 @@ fn set_zero_of_word<D: Domain>(m: &mut D, word: D::Word) {
     m.set_flag(Flag::Z, zero);
 }
 
-/// ADIW and SBIW. The constant is small, so carry and overflow each show as one way for bit 15 to change.
+/// ADIW and SBIW. The constant is small, so the carry shows as bit 15 falling in a sum, or rising in a difference.
 #[inline(always)]
 pub(super) fn word_sum<D: Domain>(m: &mut D, op: Arithmetic, value: D::Word, constant: u16) -> D::Word {
     let constant = m.word(constant);
     let result = m.arithmetic(op, value, constant);
     let (before, after) = (m.half(value, Half::High), m.half(result, Half::High));
     let changed = m.logic(Xor, before, after);
-    let (fell, rose) = (m.logic(And, changed, before), m.logic(And, changed, after));
-    let (fell, rose) = (m.bit_of(fell, 7), m.bit_of(rose, 7));
-    let (carry, overflow) = if op == Add { (fell, rose) } else { (rose, fell) };
+    let wrapped = m.logic(And, changed, if op == Add { before } else { after });
+    let carry = m.bit_of(wrapped, 7);
     m.set_flag(Flag::C, carry);
-    set_signs(m, after, overflow);
+    set_signs_of_sum(m, after, before, carry);
     set_zero_of_word(m, result);
     result
 }
@@ -136,11 +117,11 @@ pub(super) enum Sign {
 #[inline(always)]
 pub(super) fn extend<D: Domain>(m: &mut D, value: D::Byte, sign: Sign) -> D::Word {
     if sign == Sign::Unsigned {
-        return widen(m, value);
+        return m.widen(value);
     }
     let (top, wide_top) = (m.byte(0x80), m.word(0x80));
     let biased = m.logic(Xor, value, top);
-    let biased = widen(m, biased);
+    let biased = m.widen(biased);
     m.arithmetic(Subtract, biased, wide_top)
 }
 

@@ -70,15 +70,7 @@ impl CoreRegister {
             Self::General(number) => m.register(number),
             Self::Extension(extension) => m.extension(extension),
             Self::StackPointer(half) => m.stack_pointer(half),
-            Self::Status => {
-                let mut packed = m.byte(0);
-                for flag in Flag::ALL {
-                    let bit = m.flag(flag);
-                    let placed = m.place(bit, flag as u8);
-                    packed = m.logic(Logic::Or, packed, placed);
-                }
-                packed
-            }
+            Self::Status => m.status(),
         }
     }
 

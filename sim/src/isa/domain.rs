@@ -79,6 +79,32 @@ pub trait Values {
     fn place(&mut self, bit: Self::Bit, position: u8) -> Self::Byte;
     fn half(&mut self, value: Self::Word, half: Half) -> Self::Byte;
     fn join(&mut self, low: Self::Byte, high: Self::Byte) -> Self::Word;
+
+    #[inline(always)]
+    fn widen(&mut self, byte: Self::Byte) -> Self::Word {
+        let zero = self.byte(0);
+        self.join(byte, zero)
+    }
+
+    /// The byte and the carry of `a + b + carry`, or of `a - b - carry`.
+    #[inline(always)]
+    fn sum(
+        &mut self,
+        op: Arithmetic,
+        a: Self::Byte,
+        b: Self::Byte,
+        carry: Option<Self::Bit>,
+    ) -> (Self::Byte, Self::Bit) {
+        let (a, b) = (self.widen(a), self.widen(b));
+        let mut wide = self.arithmetic(op, a, b);
+        if let Some(carry) = carry {
+            let carry = self.place(carry, 0);
+            let carry = self.widen(carry);
+            wide = self.arithmetic(op, wide, carry);
+        }
+        let (result, above) = (self.half(wide, Half::Low), self.half(wide, Half::High));
+        (result, self.bit_of(above, 0))
+    }
 }
 
 /// The state that instructions read and change.
@@ -91,6 +117,17 @@ pub trait Domain: Values {
     fn register(&mut self, number: u8) -> Self::Byte;
     fn set_register(&mut self, number: u8, value: Self::Byte);
     fn flag(&mut self, flag: Flag) -> Self::Bit;
+    /// SREG.
+    #[inline(always)]
+    fn status(&mut self) -> Self::Byte {
+        let mut packed = self.byte(0);
+        for flag in Flag::ALL {
+            let bit = self.flag(flag);
+            let placed = self.place(bit, flag as u8);
+            packed = self.logic(Logic::Or, packed, placed);
+        }
+        packed
+    }
     /// Never called for the I flag.
     fn set_flag(&mut self, flag: Flag, value: Self::Bit);
     /// When this turns the flag on, one more instruction runs before any interrupt.

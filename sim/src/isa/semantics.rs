@@ -170,11 +170,12 @@ pub fn execute<D: Domain>(m: &mut D, i: &Instruction) -> Flow<D> {
         }
         Op::Ret => return pop_address(m, Transfer::Return),
         Op::Reti => {
+            let flow = pop_address(m, Transfer::InterruptReturn);
             // AVRxt keeps its levels in CPUINT, and touches I neither on entry nor here.
             if m.core().family == Family::Classic {
                 write_flag(m, Flag::I, true);
             }
-            return pop_address(m, Transfer::InterruptReturn);
+            return flow;
         }
 
         Op::Brbs => {

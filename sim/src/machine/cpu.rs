@@ -1,5 +1,6 @@
 //! The core's own state, laid out for compiled code to reach through one pointer.
 
+use crate::engine::jit::Links;
 use crate::isa::Flag;
 use crate::units::{Cycles, WordAddress};
 
@@ -27,6 +28,7 @@ pub(crate) struct Cpu {
     pub extensions: [u8; 2],
     /// Setting the I flag would let an interrupt in.
     pub interrupt_waiting: bool,
+    pub links: Links,
     /// By data address. Only the chip's SRAM is used.
     pub ram: [u8; RAM_SPACE],
 }
@@ -45,6 +47,7 @@ impl Cpu {
             stack_alarm: 0,
             extensions: [0; 2],
             interrupt_waiting: false,
+            links: Links::default(),
             ram: [0; RAM_SPACE],
         })
     }
@@ -56,6 +59,12 @@ impl Cpu {
 
     pub fn status(&self) -> u8 {
         self.flags.iter().rev().fold(0, |packed, &flag| packed << 1 | u8::from(flag))
+    }
+
+    /// Keeps interrupts out until an instruction has run after the one that ends at `end`.
+    #[inline(always)]
+    pub fn delay_interrupts(&mut self, end: Cycles) {
+        self.interrupts_from = self.interrupts_from.max(end + Cycles(1));
     }
 
     /// Ends the engine's run after the current instruction.

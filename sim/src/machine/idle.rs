@@ -45,10 +45,12 @@ struct Round<'a, 'o> {
 }
 
 impl Hooks for Round<'_, '_> {
+    #[inline]
     fn load(&mut self, address: DataAddress, value: u8) -> u8 {
         self.observed.as_mut().map_or(value, |observed| observed.load(address, value))
     }
 
+    #[inline]
     fn accessed(&mut self, access: Access, changed_something: bool) {
         if let Some(observed) = &mut self.observed {
             observed.accessed(access, changed_something);
@@ -62,6 +64,7 @@ impl Hooks for Round<'_, '_> {
         }
     }
 
+    #[inline]
     fn executed(&mut self, cpu: &Cpu, slots: &mut [Slot], pc: WordAddress, next: Moment) -> ControlFlow<()> {
         if let Some(observed) = &mut self.observed {
             self.observer_stopped = observed.executed(cpu, slots, pc, next).is_break();

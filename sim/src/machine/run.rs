@@ -189,7 +189,7 @@ impl Machine {
 
     fn enter_interrupt(&mut self, vector: Vector, observed: Option<&mut Observed>) {
         let (interrupted, at) = (self.cpu.pc, self.moment());
-        let entry = u32::from(self.system.bus.cx.interrupts.enter(vector, at.cycle));
+        let entry = u32::from(self.system.bus.cx.enter_handler(vector, at.cycle));
         let table = self.system.bus.cx.interrupts.table;
         let target = WordAddress(table.0 + entry * self.chip().words_per_vector);
         if self.handled_vectors & vector.bit() != 0 || !self.leads_to_restart(target) {

@@ -112,6 +112,19 @@ impl System {
 
     #[inline(always)]
     pub fn write_io(&mut self, cpu: &mut Cpu, address: DataAddress, write: Write, at: Moment) {
+        if !self.write_io_quietly(address, write, at.cycle) {
+            self.write_to_peripheral(cpu, address, write, at);
+        }
+    }
+
+    /// Makes a write if it concerns no peripheral and not the core, and returns whether it did.
+    #[inline(always)]
+    pub fn write_io_quietly(&mut self, address: DataAddress, write: Write, cycle: Cycles) -> bool {
+        self.shared_clock.is_none() && self.taps.is_empty() && self.bus.write_quietly(address, write, cycle)
+    }
+
+    #[inline(always)]
+    pub fn write_to_peripheral(&mut self, cpu: &mut Cpu, address: DataAddress, write: Write, at: Moment) {
         if self.shared_clock.is_some()
             || !self.taps.is_empty()
             || address == CCP
@@ -138,7 +151,9 @@ impl System {
             self.bus.cx.emit(EventKind::Tap { address, value: write.ones });
         }
         let events = self.bus.cx.events.len();
-        self.bus.write(address, write);
+        if !self.bus.write_quietly(address, write, self.bus.cx.now) {
+            self.bus.write(address, write);
+        }
         if self.shared_clock.is_some() && self.bus.cx.events.len() > events {
             self.step_for_event(at);
         }
@@ -186,6 +201,14 @@ impl System {
     pub fn signal(&mut self, cpu: &mut Cpu, signal: Signal, at: Moment) {
         self.catch_up(at);
         self.bus.signal(signal);
+        self.update_deadline(cpu);
+    }
+
+    /// A RETI ends at `end`.
+    #[inline]
+    pub fn leave_handler(&mut self, cpu: &mut Cpu, end: Cycles) {
+        cpu.delay_interrupts(end);
+        self.bus.cx.leave_handler(end);
         self.update_deadline(cpu);
     }
 

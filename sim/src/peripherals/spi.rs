@@ -40,6 +40,7 @@ pub fn driven(high: bool) -> Override {
 
 /// Puts a master's byte on its lines, a clock edge on each tick of `half_bits` after its origin, and
 /// returns when it ends.
+#[inline]
 pub fn start_transfer(byte: u8, mode: Mode, half_bits: Ticks, lines: Lines, cx: &mut Context) -> Cycles {
     let idle = mode.clock_idles_high;
     let number = u8::from(idle) << 1 | u8::from(mode.samples_on_trailing_edge);
@@ -51,7 +52,8 @@ pub fn start_transfer(byte: u8, mode: Mode, half_bits: Ticks, lines: Lines, cx: 
     if let Some(pin) = lines.data_out {
         let wire = mode.wire_order(byte);
         let bits = (0..8).map(|bit| u32::from(wire >> bit & 1) * (3 << (2 * bit))).sum();
-        let (before, start) = (cx.pins().input(pin), mode.samples_on_trailing_edge.into());
+        let before = cx.wave_level(pin).unwrap_or_else(|| cx.pins().input(pin));
+        let start = mode.samples_on_trailing_edge.into();
         cx.play(
             pin,
             driven(before),
@@ -217,6 +219,7 @@ impl Slave {
     }
 
     /// Starts on a byte from outside, if one waits and `enabled`. Returns when to call [`Slave::take_from_outside`].
+    #[inline]
     pub fn poll_outside(&mut self, enabled: bool, cx: &Context) -> Cycles {
         if !enabled || cx.outside.spi_from_master[usize::from(self.bus)].is_empty() {
             self.byte_due = Cycles::NEVER;

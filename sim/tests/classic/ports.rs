@@ -1,7 +1,7 @@
 //! Ports, INTn and pin change interrupts.
 
 use rstest::rstest;
-use sketchproof_sim::io::{FaultKind, PinState};
+use sketchproof_sim::io::{FaultKind, PinState, Recording};
 
 use crate::bench::{Bench, pin};
 use crate::support::Registers;
@@ -29,6 +29,17 @@ fn a_written_level_can_be_read_back_only_after_a_nop() {
     let source = "ldi r16, 1\n out io(DDRB), r16\n out io(PORTB), r16\n in r17, io(PINB)\n in r18, io(PINB)\n rjmp .-2";
     let bench = Bench::running("atmega328p", source).finish();
     assert_eq!((bench.register(17), bench.register(18)), (0, 1));
+}
+
+#[rstest]
+fn edges_on_another_pin_do_not_hurry_a_written_level(#[values(false, true)] pin_levels: bool) {
+    // Timer 1 toggles PB1 in every cycle.
+    let source = "ldi r16, 3\n out io(DDRB), r16\n ldi r17, 0x40\n sts TCCR1A, r17\n ldi r17, 9\n sts TCCR1B, r17\n \
+                  nop\n nop\n ldi r16, 1\n out io(PORTB), r16\n in r17, io(PINB)\n in r18, io(PINB)\n rjmp .-2";
+    let mut bench = Bench::running("atmega328p", source);
+    bench.set_recording(Recording { pin_levels, pin_states: false });
+    let bench = bench.finish();
+    assert_eq!((bench.register(17) & 1, bench.register(18) & 1), (0, 1));
 }
 
 #[rstest]

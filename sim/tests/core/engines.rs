@@ -1,5 +1,7 @@
 //! The JIT and the skipping of waits change nothing but the speed.
 
+use std::time::Duration;
+
 use fastrand::Rng;
 use rstest::rstest;
 use sketchproof_sim::io::{EventKind, FaultKind, Recording};
@@ -9,16 +11,16 @@ use crate::programs::Generator;
 use crate::support::{assemble, chip, machine, machine_with};
 
 /// Runs both machines in stretches of random length, and compares all that can be seen after each.
+
 #[track_caller]
 fn assert_in_step(reference: &mut Machine, other: &mut Machine, cycles: u64, rng: &mut Rng, what: &str) {
-    for machine in [&mut *reference, &mut *other] {
-        machine.set_recording(Recording { pin_states: true, pin_levels: true });
-    }
     let mut left = cycles;
     while left > 0 {
         let stretch = rng.u64(1..=cycles / 16);
         left = left.saturating_sub(stretch);
+        let recording = Recording { pin_states: rng.bool(), pin_levels: rng.u8(..4) == 0 };
         let [expected, actual] = [&mut *reference, &mut *other].map(|machine| {
+            machine.set_recording(recording);
             let stop = machine.run_cycles(Cycles(stretch));
             let events: Vec<_> = machine.take_events().collect();
             (
@@ -31,6 +33,7 @@ fn assert_in_step(reference: &mut Machine, other: &mut Machine, cycles: u64, rng
             )
         });
         assert_eq!(actual, expected, "{what}");
+        assert!(reference.pins() == other.pins(), "{what}: pins differ at cycle {}", expected.1);
         assert!(reference.sram() == other.sram(), "{what}: SRAM differs at cycle {}", expected.1);
         if matches!(expected.0, Stop::Fault(fault) if fault.kind.is_fatal()) {
             break;
@@ -80,6 +83,109 @@ fn engines_agree_on_many_random_programs(
     #[values("atmega328p", "atmega2560", "attiny3217", "avr128db48")] chip: &str,
 ) {
     compare_engines(chip, 16..400);
+}
+
+#[rstest]
+#[case::numbers("atmega328p", Generator::numbers, 96)]
+#[case::classic_pins("atmega328p", Generator::pin_traffic, 16)]
+#[case::modern_pins("attiny3217", Generator::pin_traffic, 16)]
+fn engines_agree_on_loops_that_sum_up_their_results(
+    #[case] name: &str,
+    #[case] program: fn(&'static Chip, u64) -> String,
+    #[case] seeds: u64,
+) {
+    for seed in 0..seeds {
+        let start = machine(name, &program(chip(name), seed));
+        let (mut plain, mut compiled) = (on(Engine::Interpreter, &start), on(Engine::EagerJit, &start));
+        assert_in_step(&mut plain, &mut compiled, 60_000, &mut Rng::with_seed(seed), &format!("seed {seed}"));
+        assert_eq!(compiled.compiled_regions(), 1);
+    }
+}
+
+/// With nothing recorded, the bus moves outputs without their ports, and waves are not played.
+#[rstest]
+fn recording_the_pins_changes_nothing(#[values("atmega328p", "attiny3217")] name: &str) {
+    for seed in 0..24 {
+        let start = machine(name, &Generator::pin_traffic(chip(name), seed));
+        let [watched, unwatched] = [true, false].map(|records| {
+            let mut machine = on(Engine::Interpreter, &start);
+            machine.set_recording(Recording { pin_states: records, pin_levels: records });
+            while machine.run_until(Duration::from_millis(10)) != Stop::TimeUp {
+                machine.take_events();
+            }
+            (machine.core_state(), machine.sram().to_vec(), machine.pins().clone())
+        });
+        assert!(watched == unwatched, "{name}, seed {seed}");
+    }
+}
+
+/// The default engine compiles programs of this size on another thread, and takes the code over whenever that is done.
+#[rstest]
+fn engines_agree_while_code_is_compiled_in_the_background(#[values("atmega328p", "avr128db48")] name: &str) {
+    let padding = "inc r2\nadd r3, r2\n".repeat(300);
+    let source = Generator::firmware(chip(name), 2).replace("main:\n", &format!("main:\n{padding}"));
+    let start = machine(name, &source);
+    let (mut plain, mut compiled) = (on(Engine::Interpreter, &start), on(Engine::Jit, &start));
+    let mut rng = Rng::with_seed(0);
+    for _ in 0..100 {
+        assert_in_step(&mut plain, &mut compiled, 400_000, &mut rng, name);
+        compiled = compiled.clone();
+    }
+    assert_eq!(compiled.compiled_regions(), 1);
+}
+
+/// Compiled code takes its flags from tables, and the interpreter from formulas.
+#[rstest]
+fn engines_agree_on_the_flags_for_all_operands(
+    #[values(
+        "add r24, r25",
+        "adc r24, r25",
+        "sub r24, r25",
+        "sbc r24, r25",
+        "and r24, r25",
+        "or r24, r25",
+        "eor r24, r25",
+        "com r24",
+        "neg r24",
+        "inc r24",
+        "dec r24",
+        "lsr r24",
+        "ror r24",
+        "asr r24",
+        "rol r24",
+        "adiw r24, 33",
+        "sbiw r24, 33",
+        "mul r24, r25",
+        "subi r24, 0x91\nsbci r25, 0x7f",
+        "add r24, r17\nadc r25, r16",
+        "lsr r25\nror r24"
+    )]
+    operation: &str,
+) {
+    let source = format!(
+        "nop\nloop: movw r24, r16\nout 0x3f, r18\n{operation}\nin r19, 0x3f\n\
+         add r20, r19\nadc r21, r24\nadc r22, r25\neor r20, r22\nswap r20\n\
+         subi r16, 1\nsbci r17, 0\nbrne loop\ncom r18\nandi r18, 0x7f\nbrne loop\n1: rjmp 1b"
+    );
+    let start = machine("atmega328p", &source);
+    let [expected, actual] = [Engine::Interpreter, Engine::EagerJit].map(|engine| {
+        let mut machine = on(engine, &start);
+        assert_eq!(machine.run_cycles(Cycles(10_000_000)), Stop::Halted);
+        machine.core_state()
+    });
+    assert_eq!(actual, expected);
+}
+
+#[test]
+fn a_long_chain_of_exclusive_ors_compiles() {
+    let chain = "eor r16, r17\neor r17, r16\n".repeat(28);
+    let source = format!(
+        "nop\nloop: inc r18\nmovw r16, r18\nandi r16, 1\nandi r17, 1\n{chain}lsr r16\nin r19, 0x3f\nrjmp loop"
+    );
+    let start = machine("atmega328p", &source);
+    let (mut plain, mut compiled) = (on(Engine::Interpreter, &start), on(Engine::EagerJit, &start));
+    assert_in_step(&mut plain, &mut compiled, 20_000, &mut Rng::with_seed(0), "a chain");
+    assert_eq!(compiled.compiled_regions(), 1);
 }
 
 #[test]

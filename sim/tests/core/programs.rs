@@ -17,14 +17,68 @@ pub struct Generator {
 }
 
 impl Generator {
+    fn new(chip: &'static Chip, seed: u64, lively: bool) -> Self {
+        Generator { rng: Rng::with_seed(seed), chip, lively, labels: 0, first_callee: 0 }
+    }
+
     /// A program that touches only registers, flash and SRAM, and halts.
     pub fn computation(chip: &'static Chip, seed: u64) -> String {
-        Generator { rng: Rng::with_seed(seed), chip, lively: false, labels: 0, first_callee: 0 }.program()
+        Self::new(chip, seed, false).program()
     }
 
     /// A program that never ends, with interrupts, I/O, waits and now and then a stray pointer.
     pub fn firmware(chip: &'static Chip, seed: u64) -> String {
-        Generator { rng: Rng::with_seed(seed), chip, lively: true, labels: 0, first_callee: 0 }.program()
+        Self::new(chip, seed, true).program()
+    }
+
+    /// A loop that works on numbers of several bytes, and keeps a sum of all that it gets.
+    pub fn numbers(chip: &'static Chip, seed: u64) -> String {
+        let mut this = Self::new(chip, seed, false);
+        let mut text = String::from("nop\nmain:\n");
+        for _ in 0..4 {
+            let length = this.rng.u8(2..=4);
+            for _ in 0..8 {
+                let d = if this.rng.bool() { 18 } else { 22 };
+                text += &if this.rng.u8(..8) == 0 {
+                    this.on_number()
+                } else {
+                    this.on_numbers(d, 18 + 22 - d, length)
+                };
+            }
+            text += "in r0, 0x3f\nadd r2, r0\n";
+            text.extend((18..30).map(|number| {
+                format!("adc r2, r{number}\nswap r2\ninc r3\nadd r{number}, r2\neor r2, r3\n")
+            }));
+            text += "rjmp .+0\nbrts .+0\n";
+        }
+        text + "rjmp main"
+    }
+
+    /// A loop that moves pins and sends bytes in quick succession, and keeps a sum of all that it reads back.
+    pub fn pin_traffic(chip: &'static Chip, seed: u64) -> String {
+        let mut this = Self::new(chip, seed, false);
+        let setup = this.family(
+            "out io(DDRD), r16\nldi r16, 0x0a\nsts UCSR0A, r16\nsts UCSR0B, r16",
+            "out io(VPORTB_DIR), r16\nldi r16, 64\nsts USART0_BAUDL, r16\nsts USART0_BAUDH, r1\nsts USART0_CTRLB, r16",
+        );
+        let mut text = format!("nop\nldi r16, {}\n{setup}\nmain: subi r24, 37\n", this.rng.u8(..) | 0xf4);
+        let accesses = this.family(
+            "out io(PORTD), r24|out io(PIND), r24|sbi io(PORTD), #|cbi io(PORTD), #|sbi io(PIND), #|sbi io(DDRD), #|\
+             in r25, io(PIND)|in r25, io(PIND)|in r25, io(PIND)|in r25, io(PORTD)|sts UDR0, r24|lds r25, UCSR0A|lds r25, UCSR0A",
+            "out io(VPORTB_OUT), r24|sbi io(VPORTB_IN), #|cbi io(VPORTB_OUT), #|sts PORTB_OUT, r24|sts PORTB_OUTSET, r24|\
+             sts PORTB_OUTCLR, r24|sts PORTB_OUTTGL, r24|sts PORTB_PIN4CTRL, r24|in r25, io(VPORTB_IN)|in r25, io(VPORTB_IN)|\
+             lds r25, PORTB_IN|lds r25, PORTB_OUTCLR|sts USART0_TXDATAL, r24|lds r25, USART0_STATUS",
+        );
+        for _ in 0..40 {
+            let access = this.pick(accesses).replace('#', &this.rng.u8(..8).to_string());
+            text += &access;
+            text += if access.contains("r25") {
+                "\nadd r2, r25\nadc r3, r2\nmov r24, r3\nandi r24, 0xb4\n"
+            } else {
+                "\n"
+            };
+        }
+        text + "rjmp main"
     }
 
     fn pick<'a>(&mut self, choices: &'a str) -> &'a str {
@@ -52,7 +106,8 @@ impl Generator {
             let period = self.rng.u8(60..);
             let (prescaler, count) = (self.rng.u8(1..=2), self.chip.sram.start);
             let setup = self.family(
-                "sts OCR0A, r16\nldi r16, 2\nsts TCCR0A, r16\nsts TIMSK0, r16\nsts TCCR0B, r17",
+                "sts OCR0A, r16\nldi r16, 2\nsts TCCR0A, r16\nsts TIMSK0, r16\nsts TCCR0B, r17\n\
+                 sts TCCR1B, r17\nldi r16, 0x50\nsts SPCR, r16",
                 "sts TCB0_CCMPL, r16\ndec r17\nsts TCB0_CCMPH, r17\nldi r16, 1\nsts TCB0_INTCTRL, r16\nsts TCB0_CTRLA, r16",
             );
             timer = format!("ldi r16, {period}\nldi r17, {prescaler}\n{setup}\nsei\n");
@@ -102,10 +157,47 @@ impl Generator {
         }
     }
 
+    fn on_number(&mut self) -> String {
+        let (d, r, length) = (self.rng.u8(18..=24), self.rng.u8(18..=24), self.rng.u8(2..=6));
+        self.on_numbers(d, r, length)
+    }
+
+    /// Works on numbers of several bytes, from the registers `d` and `r` on, as a compiler does, with now and then something else in between.
+    fn on_numbers(&mut self, d: u8, r: u8, length: u8) -> String {
+        let (first, rest) = self
+            .pick("add D, R;adc D, R|sub D, R;sbc D, R|cp D, R;cpc D, R|adc D, R;adc D, R|sbc D, R;sbc D, R|subi D, K;sbci D, K|\
+                   cpi D, K;cpc D, R|add D, R;adc D, r1|lsl D;rol D|rol D;rol D|lsr D;ror D|asr D;ror D|neg D;sbc D, D|\
+                   eor D, R;eor D, R|and D, R;and D, R|or D, R;or D, R|andi D, K;andi D, K|mov D, R;mov D, R|ldi D, K;ldi D, K")
+            .split_once(';')
+            .unwrap();
+        let mut text = String::new();
+        for index in 0..length {
+            let byte = if rest.starts_with("ror") { length - 1 - index } else { index };
+            let constant = [0, 0xff, self.rng.u8(..)][self.rng.usize(..3)];
+            text += &(if index == 0 { first } else { rest })
+                .replace('D', &format!("r{}", d + byte))
+                .replace('R', &format!("r{}", r + byte))
+                .replace('K', &format!("{constant}"));
+            text += &match self.rng.u8(..32) {
+                0 => format!("\n{}\n", self.arithmetic()),
+                1 => format!("\nsts {}, r{d}\n", self.data_address()),
+                2 => "\nbrmi .+0\n".into(),
+                _ => "\n".into(),
+            };
+        }
+        text
+    }
+
     fn statement(&mut self, depth: u8) -> String {
         let (d, bit, label) = (self.rng.u8(..26), self.rng.u8(..8), self.label());
-        match self.rng.u8(..if self.lively { 24 } else { 18 }) {
-            0..=6 => (0..self.rng.u8(1..5)).map(|_| self.arithmetic() + "\n").collect(),
+        match self.rng.u8(..if self.lively { 26 } else { 18 }) {
+            0 => (0..self.rng.u8(1..4)).map(|_| self.on_number()).collect(),
+            1 => {
+                // r17 counts the rounds, so nothing in them may change it or its pair.
+                let body = (self.on_number() + &self.on_number()).replace("r16", "r18").replace("r17", "r19");
+                format!("ldi r17, {}\n{label}: {body}dec r17\nbrne {label}", self.rng.u8(1..9))
+            }
+            2..=6 => (0..self.rng.u8(1..5)).map(|_| self.arithmetic() + "\n").collect(),
             7 => format!("{} {}, {label}\n{}\n{label}:", self.pick("brbs|brbc"), bit % 7, self.arithmetic()),
             8 => {
                 let skip = self.pick("sbrc r24, B|sbrs r25, B|cpse r24, r25").replace('B', &bit.to_string());
@@ -169,8 +261,10 @@ impl Generator {
                 access.replace('B', &bit.to_string()).replace('P', &format!("io({port})"))
             }
             20 => {
-                let timer =
-                    self.pick(self.family("TCNT0|TIFR0|PORTB", "TCB0_CNTL|TCB0_INTFLAGS|PORTA_OUTTGL"));
+                let timer = self.pick(self.family(
+                    "TCNT0|TIFR0|PORTB",
+                    "TCB0_CNTL|TCB0_INTFLAGS|PORTA_OUTTGL|PORTA_OUTSET|PORTA_OUTCLR|PORTA_IN|PORTA_PIN3CTRL",
+                ));
                 if self.rng.bool() {
                     self.through_pointer(timer, "ld|ld|st")
                 } else {
@@ -188,6 +282,23 @@ impl Generator {
             23 => {
                 let count = self.chip.sram.start;
                 format!("sei\nlds r22, {count}\n{label}: lds r23, {count}\ncp r22, r23\nbreq {label}")
+            }
+            24 => {
+                // The halves of 16-bit registers, which share TEMP, in any order.
+                let registers = self.family(
+                    "TCNT1L|TCNT1L|TCNT1H|TCNT1H|ICR1L|ICR1H|OCR1BL|OCR1BH",
+                    "TCB0_CNTL|TCB0_CNTL|TCB0_CNTH|TCB0_CNTH|TCB0_TEMP|TCB0_CCMPL|CPUINT_STATUS",
+                );
+                let written = self.family("TCNT1H|OCR1BH|OCR1BL|TCNT1L", "TCB0_TEMP|TCB0_CNTL|CPUINT_STATUS");
+                let access = |this: &mut Self| match this.rng.u8(..8) {
+                    0 => format!("sts {}, r24\n", this.pick(written)),
+                    _ => format!("lds r25, {}\nadd r24, r25\n", this.pick(registers)),
+                };
+                (0..4).map(|_| access(self)).collect()
+            }
+            25 if self.chip.core.family == Family::Classic => {
+                let wait = format!("{label}: in r25, io(SPSR)\nsbrs r25, 7\nrjmp {label}\nin r25, io(SPDR)");
+                format!("out io(SPDR), r24\n{}", if self.rng.bool() { &wait } else { "in r25, io(SPSR)" })
             }
             _ => self.arithmetic(),
         }

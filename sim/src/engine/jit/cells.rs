@@ -16,6 +16,8 @@ pub(super) struct Cell(u8);
 const FIRST_FLAG: u8 = 32;
 const FIRST_EXTENSION: u8 = 40;
 
+pub(super) const PACKED_FLAGS: u8 = 0x3f;
+
 impl Cell {
     pub const STACK_POINTER: Cell = Cell(42);
     pub const COUNT: usize = 43;
@@ -36,7 +38,17 @@ impl Cell {
         self.0.into()
     }
 
-    /// Where it lies in a [`Cpu`].
+    /// This register and those after it, `length` in all, if it starts a pair and there are that many.
+    pub fn run(self, length: u32) -> Option<Cells> {
+        let run = Cells(((1 << length) - 1) << self.0);
+        (self.0.is_multiple_of(2) && run.without(Cells::REGISTERS) == Cells::NONE).then_some(run)
+    }
+
+    pub fn as_flag(self) -> Option<Flag> {
+        Cells::FLAGS.has(self).then(|| Flag::numbered(self.0 - FIRST_FLAG))
+    }
+
+    /// Where it lies in a [`Cpu`], unless it is one of [`Cells::PACKED`].
     pub fn offset(self) -> usize {
         match self.0 {
             number @ ..FIRST_FLAG => offset_of!(Cpu, registers) + usize::from(number),
@@ -68,6 +80,9 @@ impl Cells {
     pub const ALL: Cells = Cells((1 << Cell::COUNT) - 1);
     pub const REGISTERS: Cells = Cells((1 << FIRST_FLAG) - 1);
     pub const FLAGS: Cells = Cells(0xff << FIRST_FLAG);
+
+    /// The flags that arithmetic sets. Compiled code keeps them in one byte, as SREG has them.
+    pub const PACKED: Cells = Cells((PACKED_FLAGS as u64) << FIRST_FLAG);
 
     pub fn has(self, cell: Cell) -> bool {
         self.0 >> cell.0 & 1 != 0

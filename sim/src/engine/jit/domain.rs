@@ -9,7 +9,7 @@ use cranelift_codegen::ir::InstBuilder;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I16, I64};
 
-use super::cells::Cell;
+use super::cells::{Cell, Cells};
 use super::emitter::Emitter;
 use super::expression::Expression;
 use super::native::{Helper, Outcome};
@@ -81,16 +81,19 @@ impl Values for Emitter<'_> {
     }
 
     fn join(&mut self, low: Byte, high: Byte) -> Word {
-        let high = self.expressions.field(high.0, -8, 0xff00);
-        Word(self.expressions.logic(Logic::Or, low.0, high))
+        Word(self.expressions.above(low.0, 8, high.0))
+    }
+
+    fn sum(&mut self, op: Arithmetic, a: Byte, b: Byte, carry: Option<Bit>) -> (Byte, Bit) {
+        let (byte, carry) = self.sum_of_bytes(op, [a.0, b.0], carry.map(|carry| carry.0));
+        (Byte(byte), Bit(carry))
     }
 }
 
 impl Emitter<'_> {
     /// The address `bank:address` in flash.
     pub fn far(&mut self, bank: Byte, address: Word) -> Expression {
-        let bank = self.expressions.field(bank.0, -16, 0xff_0000);
-        self.expressions.logic(Logic::Or, address.0, bank)
+        self.expressions.above(address.0, 16, bank.0)
     }
 
     fn stack_alarm(&mut self) -> cranelift_codegen::ir::Value {
@@ -108,7 +111,7 @@ impl Emitter<'_> {
 /// Compiled code keeps SP in SRAM or just below it: it starts only then, and checks each move.
 impl Domain for Emitter<'_> {
     fn core(&self) -> Core {
-        self.system.core
+        self.target.core
     }
 
     fn register(&mut self, number: u8) -> Byte {
@@ -121,6 +124,10 @@ impl Domain for Emitter<'_> {
 
     fn flag(&mut self, flag: Flag) -> Bit {
         Bit(self.get(Cell::flag(flag)))
+    }
+
+    fn status(&mut self) -> Byte {
+        Byte(self.pack(Cells::FLAGS))
     }
 
     fn set_flag(&mut self, flag: Flag, value: Bit) {
@@ -136,7 +143,7 @@ impl Domain for Emitter<'_> {
     fn disable_interrupts(&mut self) {
         let off = self.bit(false);
         self.set_flag(Flag::I, off);
-        if self.system.counts_cli(self.plan.nodes[self.current].instruction.next) {
+        if self.plan.nodes[self.current].survey.steps_shared_clock {
             let nothing = self.number(0);
             self.call(Helper::StepForCli, nothing);
         }
@@ -162,13 +169,13 @@ impl Domain for Emitter<'_> {
         let new = self.emit(joined.0);
         let complete = half == self.core().last_stack_half();
         let lowest =
-            if complete { self.stack_alarm() } else { self.number(i64::from(self.system.sram.start) - 1) };
+            if complete { self.stack_alarm() } else { self.number(i64::from(self.target.sram.start) - 1) };
         let too_low = self.code.ins().icmp(IntCC::UnsignedLessThan, new, lowest);
         self.leave_if(too_low, Outcome::Refused);
         let too_high = self.code.ins().icmp_imm_u(
             IntCC::UnsignedGreaterThanOrEqual,
             new,
-            i64::from(self.system.sram.end),
+            i64::from(self.target.sram.end),
         );
         self.leave_if(too_high, Outcome::Refused);
         // As a value of its own it is the base of later pushes, whatever it was computed from.
@@ -201,7 +208,7 @@ impl Domain for Emitter<'_> {
         if self.state.safe_pops == 0 {
             let ((_, pops), top) = (self.plan.stack_run(self.current), Word(self.get(Cell::STACK_POINTER)));
             let (top, limit) =
-                (self.offset_address(top, 0), i64::from(self.system.sram.end) - i64::from(pops));
+                (self.offset_address(top, 0), i64::from(self.target.sram.end) - i64::from(pops));
             let too_high = self.code.ins().icmp_imm_s(IntCC::SignedGreaterThanOrEqual, top, limit);
             self.leave_if(too_high, Outcome::Refused);
             self.state.safe_pops = pops;
@@ -239,6 +246,11 @@ impl Domain for Emitter<'_> {
 
     fn load_flash(&mut self, bank: Byte, address: Word) -> Byte {
         let address = self.far(bank, address);
+        let flash = &self.target.flash;
+        if let Some(&byte) = self.expressions.as_constant(address).and_then(|known| flash.get(known as usize))
+        {
+            return self.byte(byte);
+        }
         let address = self.emit(address);
         let value = self.load_from_flash(address);
         self.loaded(value)

@@ -7,12 +7,16 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I16, I32, I64};
 use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, MemFlagsData, SigRef, Type, Value};
 
-use super::cells::{Cell, Cells};
-use super::expression::{Expression, Expressions};
+use super::cells::{Cell, Cells, PACKED_FLAGS};
+use super::expression::{Expression, Expressions, Form};
 use super::idle::QuietPath;
-use super::native::{Helper, Outcome};
+use super::native::{Exit, Helper, Outcome};
 use super::plan::{NodeId, Plan};
-use crate::machine::{Cpu, System};
+use super::status::Tables;
+use super::sums::Sum;
+use super::target::Target;
+use crate::isa::Logic;
+use crate::machine::Cpu;
 use crate::units::WordAddress;
 
 pub(super) const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();
@@ -32,6 +36,7 @@ pub(super) struct State {
     /// A peripheral may have pulled the deadline in.
     pub deadline_moved: bool,
     pub quiet: Option<QuietPath>,
+    pub sum: Option<Sum>,
     /// Writes back the flags as they are now, and returns.
     flag_exit: Option<Block>,
 }
@@ -47,26 +52,36 @@ impl State {
             safe_pops: 0,
             deadline_moved: false,
             quiet: None,
+            sum: None,
             flag_exit: None,
         }
+    }
+
+    /// For putting an equal expression in place of a cell's.
+    pub fn cached(&mut self, cell: Cell) -> &mut Option<Expression> {
+        &mut self.cached[cell.index()]
     }
 }
 
 pub(super) struct Emitter<'a> {
     pub code: FuncCursor<'a>,
     pub plan: &'a Plan,
-    pub system: &'a System,
+    pub target: &'a Target,
     pub expressions: Expressions,
     pub state: State,
     /// The instruction that is being translated.
     pub current: NodeId,
     pub root: NodeId,
+    /// By node, where it runs as a single step. The block takes the cycle.
+    pub steps: Vec<Option<Block>>,
+    pub is_stepping: bool,
 
     /// A copy of the pinned register, made in the current block.
     pub cpu: Option<Value>,
-    pub frame: Value,
+    pub tables: Tables,
+    pub exits: Vec<Exit>,
     pub helper_signature: SigRef,
-    /// Returns the [`Outcome`] that it is given.
+    /// Returns.
     pub exit: Block,
 }
 
@@ -142,34 +157,73 @@ impl Emitter<'_> {
 
     pub fn set_cpu_field(&mut self, width: Type, offset: usize, value: Value) {
         let cpu = self.cpu();
+        self.store_value(width, cpu, offset as i32, value);
+    }
+
+    fn store_value(&mut self, width: Type, pointer: Value, offset: i32, value: Value) {
         match width {
-            I8 => self.code.ins().istore8(TRUSTED, value, cpu, offset as i32),
-            I16 => self.code.ins().istore16(TRUSTED, value, cpu, offset as i32),
-            I32 => self.code.ins().istore32(TRUSTED, value, cpu, offset as i32),
-            _ => self.code.ins().store(TRUSTED, value, cpu, offset as i32),
+            _ if width == self.code.func.dfg.value_type(value) => {
+                self.code.ins().store(TRUSTED, value, pointer, offset)
+            }
+            I8 => self.code.ins().istore8(TRUSTED, value, pointer, offset),
+            I16 => self.code.ins().istore16(TRUSTED, value, pointer, offset),
+            _ => self.code.ins().istore32(TRUSTED, value, pointer, offset),
         };
     }
 
-    pub fn frame_field(&mut self, offset: usize) -> Value {
-        self.code.ins().load(I64, TRUSTED, self.frame, offset as i32)
+    /// One of the addresses in [`Links`].
+    pub fn link(&mut self, offset: usize) -> Value {
+        self.cpu_field(I64, offset_of!(Cpu, links) + offset)
     }
 
     pub fn get(&mut self, cell: Cell) -> Expression {
         if let Some(cached) = self.state.cached[cell.index()] {
             return cached;
         }
-        let value = self.cpu_field(cell.width(), cell.offset());
-        self.know(cell, value)
+        if !Cells::PACKED.has(cell) {
+            let value = self.cpu_field(cell.width(), cell.offset());
+            return self.know(Cells::NONE.with(cell), value);
+        }
+        let packed = self.stored_flags();
+        for (cell, bit) in Cells::PACKED.iter().zip(0..) {
+            self.state.cached[cell.index()].get_or_insert_with(|| self.expressions.field(packed, bit, 1));
+        }
+        self.get(cell)
     }
 
-    /// Notes that `value` is what memory holds for `cell`.
-    pub fn know(&mut self, cell: Cell, value: Value) -> Expression {
-        *self.state.cached[cell.index()].insert(self.expressions.given(value, cell.bits()))
+    fn stored_flags(&mut self) -> Expression {
+        let packed = self.cpu_field(I8, offset_of!(Cpu, links.packed_flags));
+        self.expressions.given(packed, PACKED_FLAGS.into())
+    }
+
+    /// The byte that has these flags in their places.
+    pub fn pack(&mut self, flags: Cells) -> Expression {
+        let flags: Vec<_> = flags.iter().filter_map(|cell| Some((cell.as_flag()?, self.get(cell)))).collect();
+        self.tables.pack(&mut self.expressions, &flags)
+    }
+
+    /// Neighbouring registers as one number, or else a single cell.
+    pub fn joined(&mut self, cells: Cells) -> Expression {
+        let zero = self.expressions.constant(0);
+        cells.iter().zip(0..).fold(zero, |low, (cell, index)| {
+            let high = self.get(cell);
+            self.expressions.above(low, 8 * index, high)
+        })
+    }
+
+    /// Notes that `value` is what memory holds for `cells`, when they are joined.
+    pub fn know(&mut self, cells: Cells, value: Value) -> Expression {
+        let bits = cells.iter().zip(0..).map(|(cell, index)| cell.bits() << (8 * index)).sum();
+        let whole = self.expressions.given(value, bits);
+        for (cell, index) in cells.iter().zip(0..) {
+            self.state.cached[cell.index()] = Some(self.expressions.field(whole, 8 * index, cell.bits()));
+        }
+        whole
     }
 
     pub fn set(&mut self, cell: Cell, value: Expression) {
         let old = self.state.cached[cell.index()].replace(value);
-        if !old.is_some_and(|old| self.expressions.same(old, value)) {
+        if old != Some(value) {
             self.state.dirty = self.state.dirty.with(cell);
             if Cells::FLAGS.has(cell) {
                 self.state.flag_exit = None;
@@ -177,13 +231,59 @@ impl Emitter<'_> {
         }
     }
 
+    /// Memory need not keep these, on a path that is about to end.
+    pub fn abandon(&mut self, cells: Cells) {
+        self.state.dirty = self.state.dirty.or(cells);
+    }
+
     pub fn write_back(&mut self, cells: Cells) {
-        for cell in self.state.dirty.and(cells).iter() {
-            let expression = self.get(cell);
-            let value = self.expressions.emit_bits(expression, cell.bits().max(0xff), &mut self.code);
-            self.set_cpu_field(cell.width(), cell.offset(), value);
+        let due = self.state.dirty.and(cells);
+        let mut left = due.without(Cells::PACKED);
+        while let Some(cell) = left.iter().next() {
+            let whole = [I32, I16].into_iter().find_map(|width| {
+                let run = cell.run(width.bytes()).filter(|&run| run.without(left) == Cells::NONE)?;
+                let joined = self.joined(run);
+                let is_one_value = match self.expressions.form(joined) {
+                    Form::Logic(Logic::Or, a, b)
+                        if self.expressions.possible(a) & self.expressions.possible(b) == 0 =>
+                    {
+                        self.expressions.is_emitted(joined)
+                    }
+                    _ => true,
+                };
+                is_one_value.then_some((run, width, joined))
+            });
+            let (cells, width, value) =
+                whole.unwrap_or_else(|| (Cells::NONE.with(cell), cell.width(), self.get(cell)));
+            self.store_expression(width, cell.offset(), value);
+            left = left.without(cells);
+        }
+        if due.and(Cells::PACKED) != Cells::NONE {
+            let mut packed = self.pack(due.and(Cells::PACKED));
+            let unchanged = Cells::PACKED.without(self.state.dirty);
+            if unchanged != Cells::NONE {
+                let stored = self.stored_flags();
+                let mask = unchanged.iter().filter_map(Cell::as_flag).map(|flag| 1 << flag as u8).sum();
+                let kept = self.expressions.field(stored, 0, mask);
+                packed = self.expressions.logic(Logic::Or, packed, kept);
+            }
+            self.store_expression(I8, offset_of!(Cpu, links.packed_flags), packed);
         }
         self.state.dirty = self.state.dirty.without(cells);
+    }
+
+    fn store_expression(&mut self, width: Type, offset: usize, expression: Expression) {
+        let cpu = self.cpu();
+        self.store_at(width, cpu, offset as i32, expression);
+    }
+
+    /// A constant of the store's own width becomes an immediate.
+    pub fn store_at(&mut self, width: Type, pointer: Value, offset: i32, expression: Expression) {
+        let value = match self.expressions.as_constant(expression) {
+            Some(constant) => self.code.ins().iconst(width, constant as i64),
+            None => self.expressions.emit_bits(expression, u64::MAX >> (64 - width.bits()), &mut self.code),
+        };
+        self.store_value(width, pointer, offset, value);
     }
 
     /// Stores are cheap, and making them before a path forks keeps them out of every way out. A flag takes
@@ -202,32 +302,29 @@ impl Emitter<'_> {
         self.cycle(i64::from(self.plan.nodes[self.current].instruction.cycles) - 1)
     }
 
-    pub fn is_past_deadline(&mut self, cycle: Value) -> Value {
-        let deadline = self.cpu_field(I64, offset_of!(Cpu, deadline));
-        self.code.ins().icmp(IntCC::UnsignedGreaterThan, cycle, deadline)
-    }
-
-    pub fn store_position(&mut self, pc: Value, cycle: Value) {
-        self.set_cpu_field(I32, offset_of!(Cpu, pc), pc);
-        self.set_cpu_field(I64, offset_of!(Cpu, cycle), cycle);
+    /// Notes for the caller where the program is: `cycles` after `cycle_base`, at `pc` or else at the `Cpu`'s.
+    pub fn note_exit(&mut self, pc: Option<WordAddress>, outcome: Outcome) {
+        let number = self.code.ins().iconst(I32, self.exits.len() as i64);
+        self.exits.push(Exit { pc, cycles: self.state.cycle_offset, outcome });
+        self.set_cpu_field(I32, offset_of!(Cpu, links.exit), number);
+        self.set_cpu_field(I64, offset_of!(Cpu, cycle), self.state.cycle_base);
     }
 
     /// Ends the block by returning, with the program at `pc`. Only flags may still need writing back: what
     /// else the current instruction has changed is dropped, for the interpreter to do again.
     pub fn leave(&mut self, pc: WordAddress, outcome: Outcome) {
-        let (pc, cycle, outcome) = (self.number(pc.0.into()), self.cycle(0), self.number(outcome as i64));
-        self.store_position(pc, cycle);
+        self.note_exit(Some(pc), outcome);
         if self.state.dirty.and(Cells::FLAGS) == Cells::NONE {
-            return self.jump(self.exit, &[outcome]);
+            return self.jump(self.exit, &[]);
         }
         if let Some(shared) = self.state.flag_exit {
-            return self.jump(shared, &[outcome]);
+            return self.jump(shared, &[]);
         }
-        let flag_exit = self.block(1);
-        self.jump(flag_exit, &[outcome]);
-        let outcome = self.begin_cold(flag_exit);
+        let flag_exit = self.block(0);
+        self.jump(flag_exit, &[]);
+        self.begin_cold(flag_exit);
         self.aside(|this| this.write_back(Cells::FLAGS));
-        self.jump(self.exit, &outcome);
+        self.jump(self.exit, &[]);
         self.state.flag_exit = Some(flag_exit);
     }
 
@@ -239,11 +336,29 @@ impl Emitter<'_> {
         self.begin(on);
     }
 
+    /// Stops going through the tree if the cycle `end` is past the deadline.
+    pub fn require_time(&mut self, end: Value) {
+        let deadline = self.cpu_field(I64, offset_of!(Cpu, deadline));
+        let late = self.code.ins().icmp(IntCC::UnsignedGreaterThan, end, deadline);
+        let Some(step) = self.steps[self.current].filter(|_| !self.is_stepping) else {
+            return self
+                .leave_if(late, if self.is_stepping { Outcome::AtDeadline } else { Outcome::OutOfTime });
+        };
+        let (out, on) = self.fork(late);
+        self.begin_cold(out);
+        self.aside(|this| {
+            this.write_back(Cells::ALL);
+            let cycle = this.cycle(0);
+            this.jump(step, &[cycle]);
+        });
+        self.begin(on);
+    }
+
     pub fn call(&mut self, helper: Helper, argument: Value) -> Value {
         let callee = self.number(helper.address() as i64);
         let (pc, cycle) = (self.number(self.plan.nodes[self.current].pc.0.into()), self.last_cycle());
-        let call =
-            self.code.ins().call_indirect(self.helper_signature, callee, &[self.frame, argument, pc, cycle]);
+        let cpu = self.cpu();
+        let call = self.code.ins().call_indirect(self.helper_signature, callee, &[cpu, argument, pc, cycle]);
         (self.state.deadline_moved, self.cpu) = (true, None);
         self.code.func.dfg.first_result(call)
     }

@@ -9,30 +9,39 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{InstBuilder, Value};
 
+use rustc_hash::FxHashMap;
+
+use super::emitter::TRUSTED;
 use crate::isa::{Arithmetic, Logic};
 
 const WORD: u64 = 0xffff;
+/// Taking a value apart into more pieces than this costs more than merging two of them saves.
+const MOST_PIECES: usize = 3;
+/// A larger constant may be the address of a table, to which an index that is negative is added.
+const LARGEST_DISPLACEMENT: u64 = 0xff;
 
 /// A 64-bit value, in which bits, bytes and words are zero-extended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Expression(u32);
 
 /// `(of >> shift) & mask`, where a negative shift goes left. Masks, shifts and picking bits are all this.
-#[derive(Clone, Copy, PartialEq)]
-struct Field {
-    of: Expression,
-    shift: i32,
-    mask: u64,
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Field {
+    pub of: Expression,
+    pub shift: i32,
+    pub mask: u64,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Form {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Form {
     Constant(u64),
     Given(Value),
     Field(Field),
     Logic(Logic, Expression, Expression),
     Arithmetic(Arithmetic, Expression, Expression),
     IsZero(Expression),
+    /// A byte of the table at this host address, which has an entry for each value that the index can have.
+    Entry(usize, Expression),
 }
 
 struct Node {
@@ -49,10 +58,11 @@ pub(super) struct Scope(usize);
 #[derive(Default)]
 pub(super) struct Expressions {
     nodes: Vec<Node>,
+    known: FxHashMap<Form, Expression>,
     emitted: Vec<Expression>,
 }
 
-fn shifted(bits: u64, shift: i32) -> u64 {
+pub(super) fn shifted(bits: u64, shift: i32) -> u64 {
     let moved =
         if shift >= 0 { bits.checked_shr(shift as u32) } else { bits.checked_shl(shift.unsigned_abs()) };
     moved.unwrap_or(0)
@@ -61,15 +71,18 @@ fn shifted(bits: u64, shift: i32) -> u64 {
 impl Expressions {
     pub fn clear(&mut self) {
         self.nodes.clear();
+        self.known.clear();
         self.emitted.clear();
     }
 
     fn add(&mut self, form: Form, possible: u64) -> Expression {
-        self.nodes.push(Node { form, possible, emitted: None });
-        Expression(self.nodes.len() as u32 - 1)
+        *self.known.entry(form).or_insert_with(|| {
+            self.nodes.push(Node { form, possible, emitted: None });
+            Expression(self.nodes.len() as u32 - 1)
+        })
     }
 
-    fn form(&self, x: Expression) -> Form {
+    pub fn form(&self, x: Expression) -> Form {
         self.nodes[x.0 as usize].form
     }
 
@@ -89,11 +102,14 @@ impl Expressions {
         self.add(Form::Given(value), possible)
     }
 
-    pub fn same(&self, a: Expression, b: Expression) -> bool {
-        a == b || self.form(a) == self.form(b)
+    /// `table` must outlive the code.
+    pub fn entry(&mut self, table: &[u8], index: Expression) -> Expression {
+        assert!(self.possible(index) < table.len() as u64, "compiled code would read past the table");
+        let possible = table.iter().fold(0, |bits, entry| bits | entry);
+        self.add(Form::Entry(table.as_ptr().expose_provenance(), index), possible.into())
     }
 
-    fn as_field(&self, x: Expression) -> Field {
+    pub fn as_field(&self, x: Expression) -> Field {
         match self.form(x) {
             Form::Field(field) => field,
             _ => Field { of: x, shift: 0, mask: self.possible(x) },
@@ -120,6 +136,12 @@ impl Expressions {
             (_, Form::Constant(_), _) => return self.logic(op, b, a),
             (Logic::And, _, Form::Constant(mask)) => return self.field(a, 0, mask),
             (_, _, Form::Constant(0)) => return a,
+            (_, Form::Logic(inner, rest, first), Form::Constant(_))
+                if inner == op && self.as_constant(first).is_some() =>
+            {
+                let both = self.logic(op, first, b);
+                return self.logic(op, rest, both);
+            }
             (Logic::Xor, ..) if a == b => return self.constant(0),
             _ if a == b => return a,
             (Logic::And, Form::IsZero(a), Form::IsZero(b)) => {
@@ -127,9 +149,8 @@ impl Expressions {
                 return self.is_zero(either);
             }
             (Logic::Or, ..) => {
-                let (a, b) = (self.as_field(a), self.as_field(b));
-                if (a.of, a.shift) == (b.of, b.shift) {
-                    return self.field(a.of, a.shift, a.mask | b.mask);
+                if let Some(merged) = self.merge(a, b) {
+                    return merged;
                 }
             }
             _ => {}
@@ -137,6 +158,72 @@ impl Expressions {
         let possible =
             if op == Logic::And { Logic::And } else { Logic::Or }.apply(self.possible(a), self.possible(b));
         self.add(Form::Logic(op, a, b), possible)
+    }
+
+    /// `a | b`, if that puts pieces of some value together again.
+    fn merge(&mut self, a: Expression, b: Expression) -> Option<Expression> {
+        let mut pieces = Vec::new();
+        self.collect_pieces(self.as_field(a), &mut pieces);
+        let mut others = Vec::new();
+        self.collect_pieces(self.as_field(b), &mut others);
+        let count = pieces.len() + others.len();
+        for other in others {
+            match pieces.iter_mut().find(|piece| (piece.of, piece.shift) == (other.of, other.shift)) {
+                Some(piece) => piece.mask |= other.mask,
+                None => pieces.push(other),
+            }
+        }
+        if pieces.len() == count || pieces.len() > MOST_PIECES {
+            return None;
+        }
+        let fields: Vec<_> =
+            pieces.iter().map(|piece| self.field(piece.of, piece.shift, piece.mask)).collect();
+        fields
+            .into_iter()
+            .reduce(|a, b| self.add(Form::Logic(Logic::Or, a, b), self.possible(a) | self.possible(b)))
+    }
+
+    fn collect_pieces(&self, field: Field, pieces: &mut Vec<Field>) {
+        match self.form(field.of) {
+            Form::Logic(Logic::Or, a, b) if self.possible(a) & self.possible(b) == 0 => {
+                for part in [self.as_field(a), self.as_field(b)] {
+                    let mask = shifted(part.mask, field.shift) & field.mask;
+                    if mask != 0 {
+                        self.collect_pieces(
+                            Field { of: part.of, shift: part.shift + field.shift, mask },
+                            pieces,
+                        );
+                    }
+                }
+            }
+            _ => pieces.push(field),
+        }
+    }
+
+    /// `high` above the lowest `bits` of `low`, which has no others.
+    pub fn above(&mut self, low: Expression, bits: u32, high: Expression) -> Expression {
+        if let (Form::Logic(op, a, b), Form::Logic(same, c, d)) = (self.form(low), self.form(high))
+            && op == same
+            && (self.possible(a) | self.possible(b)) >> bits == 0
+        {
+            // Two numbers that were combined a byte at a time.
+            for (c, d) in [(c, d), (d, c)] {
+                let wholes = [self.put_above(a, bits, c), self.put_above(b, bits, d)];
+                if !wholes.iter().any(|&whole| matches!(self.form(whole), Form::Logic(..))) {
+                    return self.logic(op, wholes[0], wholes[1]);
+                }
+            }
+        }
+        self.put_above(low, bits, high)
+    }
+
+    fn put_above(&mut self, low: Expression, bits: u32, high: Expression) -> Expression {
+        let high = self.field(high, -(bits as i32), u64::MAX);
+        self.logic(Logic::Or, low, high)
+    }
+
+    pub fn is_emitted(&self, x: Expression) -> bool {
+        self.nodes[x.0 as usize].emitted.is_some()
     }
 
     /// Modulo 2^16.
@@ -163,7 +250,16 @@ impl Expressions {
         self.wide(Arithmetic::Add, base, offset)
     }
 
-    fn wide(&mut self, op: Arithmetic, a: Expression, b: Expression) -> Expression {
+    /// Modulo 2^64.
+    pub fn wide(&mut self, op: Arithmetic, a: Expression, b: Expression) -> Expression {
+        match (op, self.as_constant(a), self.as_constant(b)) {
+            (Arithmetic::Add, Some(a), Some(b)) => return self.constant(a.wrapping_add(b)),
+            (Arithmetic::Subtract, Some(a), Some(b)) => return self.constant(a.wrapping_sub(b)),
+            (Arithmetic::Add | Arithmetic::Subtract, _, Some(0)) => return a,
+            (Arithmetic::Add, Some(_), _) => return self.wide(op, b, a),
+            (Arithmetic::Subtract, ..) if a == b => return self.constant(0),
+            _ => {}
+        }
         let most = match op {
             Arithmetic::Add => self.possible(a).checked_add(self.possible(b)),
             Arithmetic::Subtract => None,
@@ -177,7 +273,10 @@ impl Expressions {
     pub fn displaced(&self, word: Expression) -> (Expression, i64) {
         match self.form(self.unmasked(word, WORD)) {
             Form::Arithmetic(Arithmetic::Add, base, offset) if self.possible(base) <= WORD => {
-                self.as_constant(offset).map_or((word, 0), |offset| (base, offset as i64))
+                let offset = self.as_constant(offset).map(|offset| offset as i64);
+                offset
+                    .filter(|offset| offset.unsigned_abs() <= LARGEST_DISPLACEMENT)
+                    .map_or((word, 0), |offset| (base, offset))
             }
             _ => (word, 0),
         }
@@ -238,6 +337,11 @@ impl Expressions {
                     Arithmetic::Subtract => code.ins().isub(a, b),
                     Arithmetic::Multiply => code.ins().imul(a, b),
                 }
+            }
+            Form::Entry(table, index) => {
+                let (index, table) = (self.emit(index, code), code.ins().iconst(I64, table as i64));
+                let pointer = code.ins().iadd(table, index);
+                code.ins().uload8(I64, TRUSTED, pointer, 0)
             }
             Form::IsZero(tested) => {
                 let tested = self.emit(tested, code);

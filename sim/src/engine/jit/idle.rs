@@ -12,6 +12,7 @@ use cranelift_codegen::ir::types::I64;
 use super::cells::Cells;
 use super::emitter::Emitter;
 use super::plan::Node;
+use super::target::{Reading, Target};
 use crate::engine::code::Marks;
 use crate::isa::Values;
 use crate::machine::Cpu;
@@ -26,14 +27,19 @@ pub(super) struct QuietPath {
 }
 
 impl QuietPath {
-    pub fn through(self, node: &Node) -> Option<QuietPath> {
+    pub fn through(self, node: &Node, target: &Target) -> Option<QuietPath> {
         let survey = &node.survey;
+        // A plain register changes only at a deadline, though under the shared clock reading it is what moves time on.
+        let can_change = |address: &DataAddress| {
+            target.asks_for_every_read || target.readings[address.index()] != Reading::Plain
+        };
+        let polled = survey.io_read.filter(can_change);
         let leaves_sram = node.marks.has(Marks::REACHES_FLASH)
             || node.marks.has(Marks::REACHES_IO) && survey.io_read.is_none();
-        (survey.is_quiet && !leaves_sram && self.polled.and(survey.io_read).is_none()).then(|| QuietPath {
+        (survey.is_quiet && !leaves_sram && self.polled.and(polled).is_none()).then(|| QuietPath {
             inputs: self.inputs.or(survey.reads.without(self.outputs)),
             outputs: self.outputs.or(survey.writes),
-            polled: self.polled.or(survey.io_read),
+            polled: self.polled.or(polled),
         })
     }
 }

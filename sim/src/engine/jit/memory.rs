@@ -9,12 +9,13 @@ use cranelift_codegen::ir::{Block, InstBuilder, Type, Value};
 
 use super::domain::{Byte, Word};
 use super::emitter::{Emitter, TRUSTED};
-use super::native::{Frame, Helper, Outcome, REFUSED};
+use super::native::{Helper, Links, Outcome, REFUSED};
+use super::target::Reading;
 use crate::engine::code::Marks;
 use crate::io::Ramp;
 use crate::isa::Logic;
 use crate::machine::{Cpu, MAPPED_FLASH_CYCLES};
-use crate::units::{Cycles, DataAddress};
+use crate::units::DataAddress;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Memory {
@@ -55,16 +56,15 @@ impl Emitter<'_> {
     }
 
     pub fn store_sram(&mut self, address: Word, value: Byte) {
-        let value = self.expressions.emit_bits(value.0, 0xff, &mut self.code);
         let (pointer, offset) = self.in_ram(address);
-        self.code.ins().istore8(TRUSTED, value, pointer, offset);
+        self.store_at(I8, pointer, offset, value.0);
     }
 
     fn range(&self, memory: Memory) -> Range<u32> {
         match memory {
-            Memory::Sram => self.system.sram.start.into()..self.system.sram.end.into(),
-            Memory::Io => 0..self.system.bus.addresses() as u32,
-            Memory::MappedFlash => self.system.mapped_flash.clone(),
+            Memory::Sram => self.target.sram.start.into()..self.target.sram.end.into(),
+            Memory::Io => 0..self.target.readings.len() as u32,
+            Memory::MappedFlash => self.target.mapped_flash.clone(),
         }
     }
 
@@ -136,8 +136,8 @@ impl Emitter<'_> {
             Memory::Sram => this.load_sram(address),
             Memory::Io => this.load_io(address),
             Memory::MappedFlash => {
-                let within = this.offset_address(address, -i64::from(this.system.mapped_flash.start));
-                let from = this.frame_field(offset_of!(Frame, mapped_from));
+                let within = this.offset_address(address, -i64::from(this.target.mapped_flash.start));
+                let from = this.link(offset_of!(Links, mapped_from));
                 let in_flash = this.code.ins().iadd(from, within);
                 let value = this.load_from_flash(in_flash);
                 this.state.cycle_offset += MAPPED_FLASH_CYCLES.0 as i64;
@@ -157,17 +157,17 @@ impl Emitter<'_> {
     }
 
     pub fn load_from_flash(&mut self, address: Value) -> Value {
-        let size = i64::from(self.system.core.flash_bytes);
+        let size = i64::from(self.target.core.flash_bytes);
         let outside = self.code.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, address, size);
         self.leave_if(outside, Outcome::Refused);
-        let flash = self.frame_field(offset_of!(Frame, flash));
+        let flash = self.link(offset_of!(Links, flash));
         let pointer = self.code.ins().iadd(flash, address);
         self.code.ins().uload8(I64, TRUSTED, pointer, 0)
     }
 
-    /// An entry of one of the bus's tables, which is at `table` in the frame.
+    /// An entry of one of the bus's tables, which is at `table` among the links.
     fn io_entry(&mut self, table: usize, width: Type, address: Word) -> Value {
-        let (mut pointer, mut offset) = (self.frame_field(table), 0);
+        let (mut pointer, mut offset) = (self.link(table), 0);
         if let Some(known) = self.expressions.as_constant(address.0) {
             offset = known as i32 * width.bytes() as i32;
         } else {
@@ -184,28 +184,37 @@ impl Emitter<'_> {
     }
 
     pub fn stable_until(&mut self, address: Word) -> Value {
-        self.io_entry(offset_of!(Frame, stable_until), I64, address)
+        self.io_entry(offset_of!(Links, stable_until), I64, address)
+    }
+
+    /// `None` unless the address is a constant.
+    fn reading(&self, address: Word) -> Option<Reading> {
+        self.target.readings.get(self.expressions.as_constant(address.0)? as usize).copied()
     }
 
     /// Takes what the peripheral has promised while that holds, and asks it otherwise.
     fn load_io(&mut self, address: Word) -> Value {
-        let known = self.expressions.as_constant(address.0).map(|address| DataAddress(address as u16));
-        let (bus, argument) = (&self.system.bus, self.offset_address(address, 0));
-        if self.system.shared_clock.is_some() {
+        let known = self.reading(address);
+        if self.target.asks_for_every_read {
+            let argument = self.offset_address(address, 0);
             return self.ask(Helper::Read, argument, known);
         }
-        if known.is_some_and(|address| bus.is_plain(address)) {
-            return self.io_entry(offset_of!(Frame, stored), I8, address);
+        if known == Some(Reading::Plain) {
+            return self.io_entry(offset_of!(Links, stored), I8, address);
         }
         let (forgotten, done, now) = (self.block(0), self.block(1), self.last_cycle());
         let until = self.stable_until(address);
-        let value = if known == Some(bus.ramp().address) && bus.ramp().until > Cycles::ZERO {
+        let value = if let Some(Reading::Counter { place, latch }) = known {
             self.require(until, forgotten);
-            self.read_ramp(argument, now, forgotten)
+            let count = self.read_ramp(place, now, forgotten);
+            if let Some(latch) = latch {
+                self.latch_high_byte(count, address, latch);
+            }
+            self.code.ins().band_imm_u(count, 0xff)
         } else {
             let holds = self.code.ins().icmp(IntCC::UnsignedLessThan, now, until);
             self.require(holds, forgotten);
-            self.io_entry(offset_of!(Frame, stored), I8, address)
+            self.io_entry(offset_of!(Links, stored), I8, address)
         };
         self.jump(done, &[value]);
         self.begin_cold(forgotten);
@@ -221,23 +230,29 @@ impl Emitter<'_> {
         self.begin(on);
     }
 
-    fn read_ramp(&mut self, address: Value, now: Value, otherwise: Block) -> Value {
-        let ramp = self.frame_field(offset_of!(Frame, ramp));
-        let owner = self.code.ins().uload16(I64, TRUSTED, ramp, offset_of!(Ramp, address) as i32);
-        let is_ours = self.code.ins().icmp(IntCC::Equal, owner, address);
-        self.require(is_ours, otherwise);
+    fn read_ramp(&mut self, place: usize, now: Value, otherwise: Block) -> Value {
+        let ramps = self.link(offset_of!(Links, ramps));
         let [until, zero_at, shift] =
-            [offset_of!(Ramp, until), offset_of!(Ramp, zero_at), offset_of!(Ramp, shift)]
-                .map(|offset| self.code.ins().load(I64, TRUSTED, ramp, offset as i32));
+            [offset_of!(Ramp, until), offset_of!(Ramp, zero_at), offset_of!(Ramp, shift)].map(|field| {
+                self.code.ins().load(I64, TRUSTED, ramps, (place * size_of::<Ramp>() + field) as i32)
+            });
         let holds = self.code.ins().icmp(IntCC::UnsignedLessThan, now, until);
         self.require(holds, otherwise);
         let elapsed = self.code.ins().isub(now, zero_at);
-        let ticks = self.code.ins().ushr(elapsed, shift);
-        self.code.ins().band_imm_u(ticks, 0xff)
+        self.code.ins().ushr(elapsed, shift)
+    }
+
+    fn latch_high_byte(&mut self, count: Value, low: Word, latch: DataAddress) {
+        let next = self.expressions.as_constant(low.0).map(|low| low as usize + 1);
+        let (stored, high) = (self.link(offset_of!(Links, stored)), self.code.ins().ushr_imm_u(count, 8));
+        for address in next.filter(|&next| next != latch.index()).into_iter().chain([latch.index()]) {
+            assert!(address < self.target.readings.len(), "a counter's latch is an I/O register");
+            self.code.ins().istore8(TRUSTED, high, stored, address as i32);
+        }
     }
 
     pub fn store_io(&mut self, address: Word, ones: Byte, mask: u8) {
-        let known = self.expressions.as_constant(address.0).map(|address| DataAddress(address as u16));
+        let known = self.reading(address);
         let packed = self.far(ones, address);
         let mask = self.expressions.constant(u64::from(mask) << 24);
         let packed = self.expressions.logic(Logic::Or, packed, mask);
@@ -245,9 +260,9 @@ impl Emitter<'_> {
         self.ask(Helper::Write, packed, known);
     }
 
-    fn ask(&mut self, helper: Helper, argument: Value, known_address: Option<DataAddress>) -> Value {
+    fn ask(&mut self, helper: Helper, argument: Value, known: Option<Reading>) -> Value {
         let answer = self.call(helper, argument);
-        if known_address.is_none_or(|address| Helper::refuses(self.system, address)) {
+        if matches!(known, None | Some(Reading::Core)) {
             let refused = self.code.ins().icmp_imm_u(IntCC::Equal, answer, REFUSED as i64);
             self.leave_if(refused, Outcome::Refused);
         }

@@ -1,6 +1,6 @@
 //! The JIT's edge: executable memory, the call into it, and the calls back out. All `unsafe` is here.
 //!
-//! The invariant is that compiled code touches only what a [`Frame`] and its `Cpu` point to, and within
+//! The invariant is that compiled code touches only a `Cpu`, what its [`Links`] point to and its region's tables, and within
 //! their bounds: SRAM after a range test or through a stack pointer that it keeps in SRAM, and flash, the
 //! I/O tables and the table of entries after a test against the sizes that it was compiled for.
 
@@ -16,8 +16,9 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module;
 
-use crate::io::{Ramp, Write};
-
+use super::cells::PACKED_FLAGS;
+use super::status::Tables;
+use crate::io::Write;
 use crate::machine::{Cpu, Moment, System};
 use crate::units::{Cycles, DataAddress, WordAddress};
 
@@ -30,42 +31,75 @@ pub(super) enum Outcome {
     Refused,
     /// What comes next may not end before the deadline.
     OutOfTime,
+    /// It has gone step by step, and at most one more instruction starts before the deadline.
+    AtDeadline,
 }
 
-/// What compiled code reaches besides the `Cpu`.
+/// One of a region's ways out.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Exit {
+    /// `None` if the code has stored it.
+    pub pc: Option<WordAddress>,
+    /// What the cycle count that the code has stored lacks.
+    pub cycles: i64,
+    pub outcome: Outcome,
+}
+
+/// The part of a `Cpu` that is compiled code's alone. It means nothing between two runs of a region.
+#[derive(Clone, Debug, Default)]
 #[repr(C)]
-pub(super) struct Frame {
-    cpu: *mut Cpu,
-    system: *mut System,
-    pub entries: *const u32,
-    pub flash: *const u8,
-    pub mapped_from: u64,
-    pub stored: *const u8,
-    pub stable_until: *const Cycles,
-    pub ramp: *const Ramp,
+pub(crate) struct Links {
+    pub(super) packed_flags: u8,
+    /// The number of the [`Exit`] that was taken.
+    pub(super) exit: u32,
+    pub(super) callers_pinned: usize,
+    pub(super) mapped_from: u64,
+    // Host addresses.
+    system: usize,
+    pub(super) entries: usize,
+    pub(super) flash: usize,
+    pub(super) stored: usize,
+    pub(super) stable_until: usize,
+    pub(super) ramps: usize,
 }
 
-impl Frame {
-    fn new(cpu: *mut Cpu, system: &mut System, entries: *const u32) -> Frame {
-        let memories = &system.bus.cx.memories;
-        let (flash, mapped_from) = (memories.flash().as_ptr(), memories.mapped_from.0.into());
+impl Links {
+    #[inline(always)]
+    fn point_to(&mut self, system: &mut System, entries: &[u32]) {
+        self.follow_flash(system);
         let (stored, stable_until) = system.bus.remembered_reads();
-        let (stored, stable_until) = (stored.as_ptr(), stable_until.as_ptr());
-        let ramp = std::ptr::from_ref(system.bus.ramp());
-        Frame { cpu, system, entries, flash, mapped_from, stored, stable_until, ramp }
+        self.stored = stored.as_ptr().expose_provenance();
+        self.stable_until = stable_until.as_ptr().expose_provenance();
+        self.ramps = system.bus.cx.ramps.ramps.as_ptr().expose_provenance();
+        self.entries = entries.as_ptr().expose_provenance();
+        self.system = std::ptr::from_mut(system).expose_provenance();
     }
 
-    /// Lends the machine to a helper, which may move flash. The bus's tables never move.
     #[inline(always)]
-    fn lend(&mut self, pc: u64, cycle: u64, act: impl FnOnce(&mut Cpu, &mut System, Moment) -> u64) -> u64 {
-        // SAFETY: `Region::run` made these from exclusive borrows that last as long as the frame, and the
-        // compiled code that also uses them is waiting for this call to return.
-        let (cpu, system) = unsafe { (&mut *self.cpu, &mut *self.system) };
-        let answer = act(cpu, system, Moment { pc: WordAddress(pc as u32), cycle: Cycles(cycle) });
+    fn follow_flash(&mut self, system: &System) {
         let memories = &system.bus.cx.memories;
-        (self.flash, self.mapped_from) = (memories.flash().as_ptr(), memories.mapped_from.0.into());
-        answer
+        self.flash = memories.flash().as_ptr().expose_provenance();
+        self.mapped_from = memories.mapped_from.0.into();
     }
+}
+
+/// Lends the rest of the machine to a helper.
+#[inline(always)]
+fn with_system<T>(cpu: &mut Cpu, act: impl FnOnce(&mut Cpu, &mut System) -> T) -> T {
+    // SAFETY: only compiled code calls helpers. `Region::run` took this address from an exclusive borrow that
+    // lasts while the code runs, and the code is waiting for this call to return.
+    let system = unsafe { &mut *std::ptr::with_exposed_provenance_mut::<System>(cpu.links.system) };
+    act(cpu, system)
+}
+
+/// The same for a helper that calls peripherals, which may move flash. The bus's tables never move.
+#[inline(always)]
+fn lend(cpu: &mut Cpu, pc: u64, cycle: u64, act: impl FnOnce(&mut Cpu, &mut System, Moment) -> u64) -> u64 {
+    with_system(cpu, |cpu, system| {
+        let answer = act(cpu, system, Moment { pc: WordAddress(pc as u32), cycle: Cycles(cycle) });
+        cpu.links.follow_flash(system);
+        answer
+    })
 }
 
 /// A helper's answer for an access that it has not made.
@@ -78,14 +112,16 @@ pub(super) enum Helper {
     /// Takes an address, then in the two bytes above it the ones and the mask of a [`Write`].
     Write,
     StepForCli,
+    LeaveHandler,
 }
 
 impl Helper {
     pub fn address(self) -> usize {
-        let function: extern "C" fn(&mut Frame, u64, u64, u64) -> u64 = match self {
+        let function: extern "C" fn(&mut Cpu, u64, u64, u64) -> u64 = match self {
             Helper::Read => read,
             Helper::Write => write,
             Helper::StepForCli => step_for_cli,
+            Helper::LeaveHandler => leave_handler,
         };
         function as usize
     }
@@ -97,29 +133,54 @@ impl Helper {
     }
 }
 
-extern "C" fn read(frame: &mut Frame, address: u64, pc: u64, cycle: u64) -> u64 {
+extern "C" fn read(cpu: &mut Cpu, address: u64, pc: u64, cycle: u64) -> u64 {
     let address = DataAddress(address as u16);
-    frame.lend(pc, cycle, |cpu, system, at| {
+    lend(cpu, pc, cycle, |cpu, system, at| {
         if Helper::refuses(system, address) { REFUSED } else { system.read_io(cpu, address, at).into() }
     })
 }
 
-extern "C" fn write(frame: &mut Frame, packed: u64, pc: u64, cycle: u64) -> u64 {
-    let (address, [_, _, ones, mask, ..]) = (DataAddress(packed as u16), packed.to_le_bytes());
-    frame.lend(pc, cycle, |cpu, system, at| {
+#[inline(always)]
+fn unpack(packed: u64) -> (DataAddress, Write) {
+    let [_, _, ones, mask, ..] = packed.to_le_bytes();
+    (DataAddress(packed as u16), Write { ones, mask })
+}
+
+extern "C" fn write(cpu: &mut Cpu, packed: u64, pc: u64, cycle: u64) -> u64 {
+    let (address, write) = unpack(packed);
+    let is_done = with_system(cpu, |_, system| system.write_io_quietly(address, write, Cycles(cycle)));
+    if is_done { 0 } else { write_to_peripheral(cpu, packed, pc, cycle) }
+}
+
+#[inline(never)]
+extern "C" fn write_to_peripheral(cpu: &mut Cpu, packed: u64, pc: u64, cycle: u64) -> u64 {
+    let (address, write) = unpack(packed);
+    lend(cpu, pc, cycle, |cpu, system, at| {
         if Helper::refuses(system, address) {
             return REFUSED;
         }
-        system.write_io(cpu, address, Write { ones, mask }, at);
+        system.write_to_peripheral(cpu, address, write, at);
         0
     })
 }
 
-extern "C" fn step_for_cli(frame: &mut Frame, _: u64, pc: u64, cycle: u64) -> u64 {
-    frame.lend(pc, cycle, |cpu, system, at| {
+extern "C" fn step_for_cli(cpu: &mut Cpu, _: u64, pc: u64, cycle: u64) -> u64 {
+    lend(cpu, pc, cycle, |cpu, system, at| {
         system.step_for_cli(cpu, at);
         0
     })
+}
+
+extern "C" fn leave_handler(cpu: &mut Cpu, _: u64, _: u64, last_cycle: u64) -> u64 {
+    with_system(cpu, |cpu, system| system.leave_handler(cpu, Cycles(last_cycle + 1)));
+    0
+}
+
+/// A region as Cranelift is handed it.
+pub(super) struct Source {
+    pub function: Function,
+    pub exits: Vec<Exit>,
+    pub tables: Tables,
 }
 
 /// The code generator for this machine, if there is one.
@@ -157,7 +218,7 @@ impl Host {
     }
 
     /// `None` where the system refuses executable memory.
-    pub fn compile(&self, function: Function) -> Option<Region> {
+    pub fn compile(&self, Source { function, exits, tables }: Source) -> Option<Region> {
         let module =
             JITModule::new(JITBuilder::with_isa(self.0.clone(), cranelift_module::default_libcall_names()));
         let mut memory = Memory(Some(module));
@@ -167,7 +228,7 @@ impl Host {
         module.finalize_definitions().ok()?;
         // SAFETY: `translate` gives every function this signature, in the host's convention.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id)) };
-        Some(Region { entry, _memory: Mutex::new(memory) })
+        Some(Region { entry, exits, _tables: tables, _memory: Mutex::new(memory) })
     }
 }
 
@@ -182,11 +243,13 @@ impl Drop for Memory {
     }
 }
 
-type Entry = unsafe extern "C" fn(*mut Cpu, *mut Frame) -> u64;
+type Entry = unsafe extern "C" fn(*mut Cpu);
 
 /// Compiled code. It is only ever run on the machine that it was compiled for, and on that one's clones.
 pub(super) struct Region {
     entry: Entry,
+    exits: Vec<Exit>,
+    _tables: Tables,
     /// Never locked: the mutex only lets threads share the region.
     _memory: Mutex<Memory>,
 }
@@ -203,13 +266,17 @@ impl Region {
         if !(system.sram.start - 1..system.sram.end).contains(&cpu.stack_pointer) {
             return Outcome::Refused;
         }
-        let mut frame = Frame::new(cpu, system, entries.as_ptr());
+        cpu.links.point_to(system, entries);
+        cpu.links.packed_flags = cpu.status() & PACKED_FLAGS;
         // SAFETY: the module's invariant holds. The stack pointer is in SRAM, and the sizes that the code was
         // compiled for are this machine's: a chip's never change, and regions are dropped with their table.
-        match unsafe { (self.entry)(frame.cpu, &mut frame) } {
-            outcome if outcome == Outcome::Left as u64 => Outcome::Left,
-            outcome if outcome == Outcome::Refused as u64 => Outcome::Refused,
-            _ => Outcome::OutOfTime,
+        unsafe { (self.entry)(cpu) };
+        for bit in 0..PACKED_FLAGS.count_ones() {
+            cpu.flags[bit as usize] = cpu.links.packed_flags >> bit & 1 != 0;
         }
+        let exit = self.exits[cpu.links.exit as usize];
+        cpu.pc = exit.pc.unwrap_or(cpu.pc);
+        cpu.cycle.0 = cpu.cycle.0.wrapping_add_signed(exit.cycles);
+        exit.outcome
     }
 }

@@ -24,9 +24,6 @@ const DEAD_WITHIN: u32 = 24;
 /// Longer trees would leave the interpreter too much to do before each deadline.
 const DEEPEST_TREE: u32 = 64;
 const LONGEST_POLLING_LOOP: usize = 16;
-const LONGEST_CARRYING_LOOP: usize = 96;
-/// x86-64 has 16 registers, and the code needs some of them for itself.
-const MOST_CARRIED: usize = 8;
 /// A return is compared with this many of its callers before the table is asked.
 const MOST_GUESSES: usize = 4;
 /// How far the search for a function's returns goes.
@@ -44,19 +41,49 @@ pub(super) struct Node {
     /// Where it goes on to within the region: when no branch is taken, and when one is.
     pub follow: [Option<NodeId>; 2],
     pub is_root: bool,
+    /// It also has code of its own, which runs it alone, for near a deadline.
+    pub is_step: bool,
     /// The cycles that must be left before the deadline, to start here and reach the next root.
     pub need: u32,
     /// For each flag, within how many cycles it is overwritten unseen.
     overwritten_within: [Option<u32>; 8],
     /// The flags that every path through the rest of the tree writes back as they are here.
     pub kept_flags: Cells,
-    /// What a root in a loop is handed in host registers.
-    pub carried: Cells,
+    /// What a root in a loop is handed in host registers: single cells, and the registers of a number together.
+    pub carried: Vec<Cells>,
     /// For a return, the likeliest places that it returns to.
     pub guesses: Vec<NodeId>,
 }
 
 impl Node {
+    /// `None` for an instruction that is left to the interpreter.
+    pub fn new(pc: WordAddress, slot: &Slot, system: &System) -> Option<Node> {
+        let &Slot { instruction, marks, heat, .. } = slot;
+        Some(Node {
+            pc,
+            instruction,
+            marks,
+            heat,
+            survey: Survey::of(&instruction, system)?,
+            follow: [None; 2],
+            is_root: marks.has(Marks::LANDING),
+            is_step: marks.has(Marks::STEPS),
+            need: 0,
+            overwritten_within: [None; 8],
+            kept_flags: Cells::NONE,
+            carried: Vec::new(),
+            guesses: Vec::new(),
+        })
+    }
+
+    /// The cycles that must be left before the deadline to run it alone. An instruction that keeps to the core
+    /// need only start in time.
+    pub fn need_as_step(&self) -> u32 {
+        let Survey { io_read, may_enable_interrupts, .. } = self.survey;
+        let reads_io = io_read.is_some() || self.marks.has(Marks::REACHES_IO);
+        if reads_io || may_enable_interrupts { self.cost() + u32::from(may_enable_interrupts) } else { 1 }
+    }
+
     pub fn dead_flags(&self) -> Cells {
         let dead = Flag::ALL.into_iter().filter(|&flag| self.overwritten_within[flag as usize].is_some());
         dead.map(Cell::flag).collect()
@@ -76,7 +103,7 @@ impl Node {
         u32::from(self.instruction.cycles) + extra
     }
 
-    fn is_call(&self) -> bool {
+    pub fn is_call(&self) -> bool {
         self.survey.pushes > 1
     }
 
@@ -96,33 +123,17 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    /// `addresses` are in order.
-    pub fn new(addresses: &[WordAddress], slots: &[Slot], system: &System) -> Plan {
-        let node = |&pc: &WordAddress| {
-            let Slot { instruction, marks, heat, .. } = slots[pc.index()];
-            Some(Node {
-                pc,
-                instruction,
-                marks,
-                heat,
-                survey: Survey::of(&instruction, system)?,
-                follow: [None; 2],
-                is_root: marks.has(Marks::LANDING),
-                need: 0,
-                overwritten_within: [None; 8],
-                kept_flags: Cells::NONE,
-                carried: Cells::NONE,
-                guesses: Vec::new(),
-            })
-        };
-        let nodes: Vec<Node> = addresses.iter().filter_map(node).collect();
+    /// `nodes` are in order of address.
+    pub fn new(nodes: Vec<Node>) -> Plan {
         let mut plan =
             Plan { ids: nodes.iter().enumerate().map(|(id, node)| (node.pc, id)).collect(), nodes };
         plan.link();
         plan.find_roots();
+        plan.spread_steps();
         plan.find_dead_flags();
         plan.guess_returns();
         plan.measure_trees();
+
         plan.choose_carried();
         plan
     }
@@ -131,12 +142,17 @@ impl Plan {
         self.ids.get(&pc).copied()
     }
 
-    fn followers(&self, id: NodeId) -> impl Iterator<Item = NodeId> + Clone + use<> {
+    pub fn followers(&self, id: NodeId) -> impl Iterator<Item = NodeId> + Clone + use<> {
         self.nodes[id].follow.into_iter().flatten()
     }
 
     pub fn roots(&self) -> impl Iterator<Item = (NodeId, &Node)> {
         self.nodes.iter().enumerate().filter(|(_, node)| node.is_root)
+    }
+
+    /// Where compiled code can start.
+    pub fn entries(&self) -> impl Iterator<Item = (NodeId, &Node)> {
+        self.nodes.iter().enumerate().filter(|(_, node)| node.is_root || node.is_step)
     }
 
     fn link(&mut self) {
@@ -202,6 +218,15 @@ impl Plan {
         Some(way)
     }
 
+    /// Steps go on to the end of their tree.
+    fn spread_steps(&mut self) {
+        for id in 0..self.nodes.len() {
+            for follower in self.followers(id) {
+                self.nodes[follower].is_step |= self.nodes[id].is_step && !self.nodes[follower].is_root;
+            }
+        }
+    }
+
     fn return_site(&self, id: NodeId) -> Option<NodeId> {
         self.nodes[id].is_call().then(|| self.id(self.nodes[id].instruction.next))?
     }
@@ -246,30 +271,6 @@ impl Plan {
             let node = &mut self.nodes[id];
             node.kept_flags = kept.without(node.survey.writes);
             node.need = node.cost() + after.max(node.survey.may_enable_interrupts.into());
-        }
-    }
-
-    /// In a short loop, what one round leaves for the next skips the trip through memory.
-    fn choose_carried(&mut self) {
-        let edges =
-            (0..self.nodes.len()).flat_map(|id| self.followers(id).map(move |follower| follower..id + 1));
-        let mut loops: Vec<_> =
-            edges.filter(|body| (1..=LONGEST_CARRYING_LOOP).contains(&body.len())).collect();
-        loops.retain(|body| !self.nodes[body.clone()].iter().any(Node::is_call));
-        loops.sort_by_key(|body| Reverse(body.len()));
-        for body in loops {
-            let written =
-                self.nodes[body.clone()].iter().fold(Cells::NONE, |all, node| all.or(node.survey.writes));
-            let worth_carrying = written.and(Cells::REGISTERS.with(Cell::flag(Flag::C)));
-            let mut wanted = vec![Cells::NONE; body.len()];
-            for id in body.clone().rev().chain(body.clone().rev()) {
-                let inside = self.followers(id).filter(|follower| body.contains(follower));
-                let later = inside.fold(Cells::NONE, |all, follower| all.or(wanted[follower - body.start]));
-                let node = &mut self.nodes[id];
-                wanted[id - body.start] = later.without(node.survey.writes).or(node.survey.reads);
-                let carried = wanted[id - body.start].and(worth_carrying).without(node.dead_flags());
-                node.carried = carried.iter().take(MOST_CARRIED).collect();
-            }
         }
     }
 

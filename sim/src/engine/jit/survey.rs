@@ -26,6 +26,8 @@ pub(super) struct Survey {
     /// It changes no more than cells, and what it loads is in SRAM or at `io_read`, unless its marks say otherwise.
     pub is_quiet: bool,
     pub io_read: Option<DataAddress>,
+    /// It is a CLI that the shared clock counts.
+    pub steps_shared_clock: bool,
     pub pushes: u8,
     pub pops: u8,
     pub successors: Successors,
@@ -41,6 +43,7 @@ impl Survey {
             may_enable_interrupts: false,
             is_quiet: true,
             io_read: None,
+            steps_shared_clock: false,
             pushes: 0,
             pops: 0,
             successors: Successors::One(instruction.next),
@@ -50,9 +53,7 @@ impl Survey {
             Flow::Next => Successors::One(instruction.next),
             Flow::Jump(target) => Successors::One(target),
             Flow::Branch { target, extra_cycles, .. } => Successors::Branch { target, extra_cycles },
-            Flow::Indirect { transfer: Transfer::InterruptReturn, .. } | Flow::Special(_) | Flow::Illegal => {
-                return None;
-            }
+            Flow::Special(_) | Flow::Illegal => return None,
             Flow::Indirect { transfer, .. } => {
                 surveyor.survey.may_stop = true;
                 Successors::Unknown(transfer)
@@ -138,7 +139,8 @@ impl Domain for Surveyor<'_> {
 
     fn disable_interrupts(&mut self) {
         self.has_effect();
-        self.survey.may_stop |= self.system.counts_cli(self.next);
+        self.survey.steps_shared_clock = self.system.counts_cli(self.next);
+        self.survey.may_stop |= self.survey.steps_shared_clock;
     }
 
     fn extension(&mut self, _: Extension) {}

@@ -1,7 +1,9 @@
 //! A port's PORTx, DDRx and PINx.
 
 use super::layout::{Bits, Layout, flag};
-use crate::io::{Claim, Context, Peripheral, PortDrive, RegisterId, Signal, Write};
+use crate::io::{
+    Claim, Context, OutputWrite, Peripheral, PortAddresses, PortDrive, RegisterId, Signal, Write,
+};
 
 const DRIVE: RegisterId = 0;
 const INPUT: RegisterId = 1;
@@ -38,8 +40,8 @@ impl Port {
     #[inline(always)]
     fn drive(&self, cx: &mut Context) {
         let (output, high) = (self.direction.stored(cx), self.output.stored(cx));
-        let pull_up = flag(high, !cx.classic.pull_ups_disabled);
-        cx.drive_port(self.number, PortDrive { output, high, pull_up, invert: 0 });
+        let pull_up_if_high = flag(u8::MAX, !cx.classic.pull_ups_disabled);
+        cx.drive_port(self.number, PortDrive { output, high, pull_up_if_high, ..PortDrive::default() });
         if cx.classic.usi_watches_ports {
             super::Signal::PortWritten.send(cx);
         }
@@ -54,6 +56,14 @@ impl Port {
 impl Peripheral for Port {
     fn claims(&self) -> Vec<Claim> {
         vec![self.output.plain(DRIVE), self.direction.plain(DRIVE), self.input.live(INPUT)]
+    }
+
+    fn start(&mut self, cx: &mut Context) {
+        let (output, input) = (self.output.address, self.input.address);
+        let mut writes = vec![(output, OutputWrite::Stores)];
+        writes.extend(self.toggles.then_some((input, OutputWrite::Toggles)));
+        cx.delegate_outputs(PortAddresses { port: self.number, output, input, again_from: None }, &writes);
+        cx.ignore_repeats(self.direction.address, true);
     }
 
     fn read(&mut self, _register: RegisterId, cx: &mut Context) -> u8 {

@@ -54,6 +54,8 @@ pub struct Spi {
     /// As master: the byte that is coming in, and when it is complete.
     transfer: Option<(u8, Cycles)>,
     slave: Slave,
+    /// Its clock is off, and its registers can still be read.
+    is_stopped: bool,
 }
 
 impl Spi {
@@ -76,6 +78,7 @@ impl Spi {
             received: 0,
             transfer: None,
             slave: Slave::new(bus),
+            is_stopped: false,
         };
         Some(Gated::new(spi, layout.power_bit("SPI", bus)))
     }
@@ -166,10 +169,19 @@ impl Spi {
         self.status &= !std::mem::take(&mut self.seen);
     }
 
+    /// Only its interrupt needs to be woken for the end of a transfer. Otherwise the next access notices it.
+    #[inline]
+    fn catch_up(&mut self, cx: &Context) {
+        let complete = self.transfer.take_if(|(_, end)| *end <= cx.now);
+        self.receive(complete.map(|(byte, _)| byte));
+    }
+
+    #[inline(always)]
     fn publish(&mut self, cx: &mut Context) {
-        cx.interrupts.request(self.vector, self.status & SPIF != 0 && self.control.stored(cx) & SPIE != 0);
+        let interrupts = self.control.stored(cx) & SPIE != 0;
+        cx.interrupts.request(self.vector, self.status & SPIF != 0 && interrupts);
         let from_outside = self.slave.poll_outside(self.role == Role::Slave, cx);
-        cx.schedule(self.transfer.map_or(from_outside, |(_, end)| end));
+        cx.schedule(self.transfer.filter(|_| interrupts).map_or(from_outside, |(_, end)| end));
     }
 }
 
@@ -183,9 +195,12 @@ impl Peripheral for Spi {
     }
 
     fn read(&mut self, register: RegisterId, cx: &mut Context) -> u8 {
+        if !self.is_stopped {
+            self.catch_up(cx);
+        }
         if register == STATUS {
             self.seen = self.status & (SPIF | WCOL);
-            cx.stable_until(Cycles::NEVER);
+            cx.stable_until(self.transfer.filter(|_| !self.is_stopped).map_or(Cycles::NEVER, |(_, end)| end));
             return self.status;
         }
         self.access_data();
@@ -194,6 +209,7 @@ impl Peripheral for Spi {
     }
 
     fn write(&mut self, register: RegisterId, write: Write, cx: &mut Context) {
+        self.catch_up(cx);
         match register {
             CONTROL => self.configure(cx),
             STATUS => self.status = self.status & !SPI2X | write.onto(self.status) & SPI2X,
@@ -206,12 +222,16 @@ impl Peripheral for Spi {
     }
 
     fn due(&mut self, cx: &mut Context) {
-        let byte = self.transfer.take().map(|(byte, _)| byte).or_else(|| self.slave.take_from_outside(cx));
-        self.receive(byte);
+        if self.role == Role::Slave {
+            let byte = self.slave.take_from_outside(cx);
+            self.receive(byte);
+        }
+        self.catch_up(cx);
         self.publish(cx);
     }
 
     fn signal(&mut self, signal: Signal, cx: &mut Context) {
+        self.catch_up(cx);
         match signal {
             Signal::Voltage(pin) if pin == self.select => self.configure(cx),
             Signal::Pin { pin, .. } if pin == self.select => {
@@ -236,7 +256,13 @@ impl Peripheral for Spi {
 }
 
 impl Clocked for Spi {
+    fn pause(&mut self, cx: &mut Context) {
+        self.catch_up(cx);
+        self.is_stopped = true;
+    }
+
     fn resume(&mut self, pause: Cycles, cx: &mut Context) {
+        self.is_stopped = false;
         self.transfer.iter_mut().for_each(|(_, end)| *end += pause);
         self.publish(cx);
     }

@@ -5,7 +5,10 @@ use super::part::{Part, Series, fuse};
 use super::sleep::is_clocked;
 use super::{events, output};
 use crate::chips::Module;
-use crate::io::{Claim, Context, Peripheral, Pin, PortDrive, RegisterId, Signal, Vector, Write, set_bits};
+use crate::io::{
+    Claim, Context, OutputWrite, Peripheral, Pin, PortAddresses, PortDrive, RegisterId, Signal, Vector,
+    Write, set_bits,
+};
 use crate::units::DataAddress;
 
 const PORTA: u16 = 0x400;
@@ -65,7 +68,6 @@ pub(super) struct Port {
     asynchronous: u8,
     /// Dx chips have one PINCONFIG for all ports.
     shared_config: Vec<DataAddress>,
-    drive: PortDrive,
     sense: Sense,
     /// The inputs when edges were last looked for.
     sampled: u8,
@@ -90,7 +92,7 @@ impl Port {
                 drivable: present & !reserved_pins(part, number),
                 asynchronous: if part.series.is_dx() { 0xff } else { FULLY_ASYNCHRONOUS },
                 shared_config: shared_config.clone(),
-                drive: PortDrive::default(),
+
                 sense: Sense::default(),
                 sampled: 0,
                 listening: 0,
@@ -108,8 +110,9 @@ impl Port {
         let value = value & self.present;
         (register..register + 4).for_each(|alias| self.registers.set(alias, value, cx));
         cx.set_stored(self.virtual_address(register / 4), value);
-        (self.drive.output, self.drive.high) = (self.registers[DIR] & self.drivable, self.registers[OUT]);
-        cx.drive_port(self.number, self.drive);
+        let drive = cx.pins().drive(self.number);
+        let high = if register == OUT { value } else { drive.high };
+        cx.drive_port(self.number, PortDrive { output: self.registers[DIR] & self.drivable, high, ..drive });
     }
 
     fn set_flags(&mut self, flags: u8, cx: &mut Context) {
@@ -135,11 +138,11 @@ impl Port {
             low: pins_where(|control| control & ISC == LOW_LEVEL),
             disabled: pins_where(|control| control & ISC == INPUT_DISABLE),
         };
-        self.drive.pull_up = pins_where(|control| control & PULLUPEN != 0);
+        let pull_up = pins_where(|control| control & PULLUPEN != 0);
         let invert = pins_where(|control| control & INVEN != 0);
-        let inversion_changed = std::mem::replace(&mut self.drive.invert, invert) != invert;
-        cx.drive_port(self.number, self.drive);
-        if inversion_changed {
+        let before = cx.pins().drive(self.number);
+        cx.drive_port(self.number, PortDrive { pull_up, invert, ..before });
+        if invert != before.invert {
             output::reroute(cx);
             events::resample(cx);
         }
@@ -149,7 +152,7 @@ impl Port {
 
     /// Samples the inputs, and returns those that changed. A disabled input keeps its last value.
     fn sample(&mut self, cx: &Context) -> u8 {
-        let inputs = (cx.pins().levels(self.number) ^ self.drive.invert) & self.present;
+        let inputs = (cx.pins().levels(self.number) ^ cx.pins().drive(self.number).invert) & self.present;
         let changed = (inputs ^ self.sampled) & !self.sense.disabled;
         self.sampled ^= changed;
         changed
@@ -196,13 +199,35 @@ impl Peripheral for Port {
         claims
     }
 
+    fn start(&mut self, cx: &mut Context) {
+        use OutputWrite::{Clears, Sets, Stores, Toggles};
+        let [virtual_out, virtual_in] = [1, 2].map(|index| self.virtual_address(index));
+        let [out, set, clear, toggle] = [OUT, OUTSET, OUTCLR, OUTTGL].map(|id| self.registers.address(id));
+        let addresses = PortAddresses {
+            port: self.number,
+            output: virtual_out,
+            input: virtual_in,
+            again_from: Some(out),
+        };
+        let writes = [
+            (out, Stores),
+            (set, Sets),
+            (clear, Clears),
+            (toggle, Toggles),
+            (virtual_out, Stores),
+            (virtual_in, Toggles),
+        ];
+        cx.delegate_outputs(addresses, &writes);
+        (PIN0CTRL..=PIN7CTRL).for_each(|control| cx.ignore_repeats(self.registers.address(control), true));
+    }
+
     fn read(&mut self, _register: RegisterId, cx: &mut Context) -> u8 {
-        let inputs = cx.read_port(self.number) ^ self.drive.invert;
+        let inputs = cx.read_port(self.number) ^ cx.pins().drive(self.number).invert;
         (inputs & !self.sense.disabled | self.sampled & self.sense.disabled) & self.present
     }
 
     fn write(&mut self, register: RegisterId, write: Write, cx: &mut Context) {
-        let (direction, out, ones) = (self.registers[DIR], self.registers[OUT], write.ones);
+        let (direction, out, ones) = (self.registers[DIR], cx.pins().drive(self.number).high, write.ones);
         match register {
             DIR => self.set_drive(DIR, write.onto(direction), cx),
             DIRSET => self.set_drive(DIR, direction | ones, cx),

@@ -76,15 +76,16 @@ impl InterruptController {
 
 impl Peripheral for InterruptController {
     fn claims(&self) -> Vec<Claim> {
-        self.registers.claims(|register| matches!(register, CPUINT_STATUS | LVL0PRI))
+        self.registers.claims(|register| register == LVL0PRI)
     }
 
     fn start(&mut self, cx: &mut Context) {
+        cx.interrupts.status_register = Some(self.registers.address(CPUINT_STATUS));
         self.set_control(0, cx);
     }
 
-    fn read(&mut self, register: RegisterId, cx: &mut Context) -> u8 {
-        if register == LVL0PRI { cx.interrupts.lowest_priority } else { cx.interrupts.levels_running() }
+    fn read(&mut self, _register: RegisterId, cx: &mut Context) -> u8 {
+        cx.interrupts.lowest_priority
     }
 
     fn write(&mut self, register: RegisterId, write: Write, cx: &mut Context) {
@@ -100,7 +101,7 @@ impl Peripheral for InterruptController {
             }
             LVL0PRI => cx.interrupts.lowest_priority = write.ones,
             LVL1VEC => cx.interrupts.high_priority = write.ones,
-            _ => {}
+            _ => cx.show_levels(),
         }
     }
 }

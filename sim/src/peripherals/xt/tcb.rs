@@ -81,7 +81,6 @@ pub(super) struct Tcb {
     /// The waveform in PWM mode.
     pwm_high: bool,
     flags: u8,
-    temp: Temp,
 }
 
 impl Tcb {
@@ -108,7 +107,6 @@ impl Tcb {
             started: false,
             pwm_high: false,
             flags: 0,
-            temp: Temp::default(),
         }
     }
 
@@ -298,32 +296,62 @@ impl Tcb {
         self.always_wide || self.mode() != Mode::Pwm
     }
 
-    fn write_value(&mut self, register: RegisterId, byte: u8) {
-        let is_wide = self.is_wide();
+    /// The bus keeps TEMP, so that compiled code can read the count.
+    #[inline]
+    fn temp(&self, cx: &Context) -> Temp {
+        Temp(cx.stored(self.registers.address(TEMP)))
+    }
+
+    #[inline]
+    fn set_temp(&self, Temp(value): Temp, cx: &mut Context) {
+        [TEMP, CNT + 1]
+            .into_iter()
+            .for_each(|register| cx.set_stored(self.registers.address(register), value));
+    }
+
+    #[inline]
+    fn read_low(&self, value: u16, cx: &mut Context) -> u8 {
+        let mut temp = Temp::default();
+        let low = temp.read_low(value);
+        self.set_temp(temp, cx);
+        low
+    }
+
+    fn write_value(&mut self, register: RegisterId, byte: u8, cx: &mut Context) {
+        let (is_wide, mut temp) = (self.is_wide(), self.temp(cx));
         let value = if register < CCMP { &mut self.count } else { &mut self.compare };
         let mut bytes = value.to_le_bytes();
         bytes[usize::from(register % 2)] = byte;
-        *value = if is_wide {
-            self.temp.write(register, byte).unwrap_or(*value)
-        } else {
-            u16::from_le_bytes(bytes)
-        };
+        *value =
+            if is_wide { temp.write(register, byte).unwrap_or(*value) } else { u16::from_le_bytes(bytes) };
+        self.set_temp(temp, cx);
     }
 }
 
 impl Peripheral for Tcb {
     fn claims(&self) -> Vec<Claim> {
-        self.registers.claims(|register| register >= INTFLAGS && register != DBGCTRL)
+        self.registers.claims(|register| register >= INTFLAGS && !matches!(register, DBGCTRL | TEMP))
     }
 
     fn read(&mut self, register: RegisterId, cx: &mut Context) -> u8 {
         keep_promises(cx);
         if register >= TEMP && !register.is_multiple_of(2) && self.is_wide() {
-            return self.temp.0;
+            if register == CNT + 1 {
+                cx.stable_until(Cycles::NEVER);
+            }
+            return self.temp(cx).0;
         }
         self.catch_up(cx);
         match register {
-            CNT => self.temp.read_low(self.count),
+            CNT => {
+                let counts_freely = self.mode() == Mode::Periodic && self.is_running();
+                let ticks = (self.sawtooth().until_wrap() - 1) as u16;
+                cx.counts(
+                    self.ticker.ascent(self.count, ticks).filter(|_| counts_freely),
+                    Some(self.registers.address(TEMP)),
+                );
+                self.read_low(self.count, cx)
+            }
             CCMP => {
                 let captures =
                     !matches!(self.mode(), Mode::Periodic | Mode::TimeOut | Mode::SingleShot | Mode::Pwm);
@@ -332,13 +360,12 @@ impl Peripheral for Tcb {
                     self.refresh(cx);
                     cx.stable_until(Cycles::ZERO);
                 }
-                self.temp.read_low(self.compare)
+                self.read_low(self.compare, cx)
             }
             INTFLAGS | STATUS => {
                 cx.stable_until(self.ticker.cycle_of(soonest(self.until_flags())));
                 if register == STATUS { self.is_running().into() } else { self.flags }
             }
-            TEMP => self.temp.0,
             _ => (if register < CCMP { self.count } else { self.compare } >> 8) as u8,
         }
     }
@@ -347,9 +374,8 @@ impl Peripheral for Tcb {
         self.catch_up(cx);
         match register {
             INTFLAGS => self.flags &= !write.ones,
-            STATUS => {}
-            TEMP => self.temp.0 = write.ones,
-            CNT.. => self.write_value(register, write.ones),
+            STATUS | TEMP => {}
+            CNT.. => self.write_value(register, write.ones, cx),
             _ => {
                 self.registers.set(register, write.ones, cx);
                 self.set_clock(cx);

@@ -1,7 +1,7 @@
 //! The clock of a counter, which can be stopped and changed, and the waveforms that are timed by it.
 
 use super::output::{Drive, level};
-use crate::io::{Context, PinState, Pwm, Shape, Ticks, Wave};
+use crate::io::{Ascent, Context, PinState, Pwm, Shape, Ticks, Wave};
 use crate::peripherals::counter::{Counter, Span};
 use crate::units::{Cycles, Hertz};
 
@@ -72,6 +72,12 @@ impl Ticker {
             Some(ticks) if self.stopped_at.is_none() => self.clock.cycle_of(self.counted + u64::from(ticks)),
             _ => Cycles::NEVER,
         }
+    }
+
+    /// A `count` as of the last [`Ticker::advance`] that goes up with the next `ticks`.
+    #[inline]
+    pub fn ascent(&self, count: u16, ticks: u16) -> Option<Ascent> {
+        self.stopped_at.is_none().then_some(Ascent { count, clock: self.clock, tick: self.counted, ticks })
     }
 
     /// A pin's state under a waveform.

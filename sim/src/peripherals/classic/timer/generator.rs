@@ -81,7 +81,9 @@ pub struct Generator {
     pub channel_count: usize,
     pub capture: u16,
     pub flags: u8,
-    /// The flags whose event has happened since this was cleared, whether or not they were set already.
+    /// The flags whose every event matters, even while they are set.
+    pub followed: u8,
+    /// Those of them whose event has happened since this was cleared.
     pub happened: u8,
     pub overflow_flag: u8,
     pub capture_flag: u8,
@@ -103,6 +105,7 @@ impl Generator {
             channel_count,
             capture: 0,
             flags: 0,
+            followed: 0,
             happened: 0,
             overflow_flag: 0,
             capture_flag: 0,
@@ -184,7 +187,13 @@ impl Generator {
         if self.blocked || self.starts_pulses_late && self.counter.count == 0 {
             return 0;
         }
-        self.counter.quiet_ticks(self.span(), self.used_channels().iter().map(|channel| channel.compare))
+        // A match that drives no pin, and whose flag is set and not followed, changes nothing.
+        let spent = self.flags & !self.followed;
+        let live = self
+            .used_channels()
+            .iter()
+            .filter(|channel| channel.action != Action::None || channel.flag & !spent != 0);
+        self.counter.quiet_ticks(self.span(), live.map(|channel| channel.compare))
     }
 
     #[inline]
@@ -236,7 +245,7 @@ impl Generator {
         events |= if overflows { self.overflow_flag } else { 0 };
         events |= if at_top && self.top == Top::Capture { self.capture_flag } else { 0 };
         self.flags |= events;
-        self.happened |= events;
+        self.happened |= events & self.followed;
         if loads {
             self.start_period();
             span.top = if at_bottom { self.span().top } else { span.top };
@@ -285,11 +294,16 @@ impl Generator {
             Kind::PhaseCorrect | Kind::PhaseAndFrequencyCorrect => 0,
         };
         let top_flag = if self.top == Top::Capture { self.capture_flag } else { 0 };
-        let matches = self.used_channels().iter().map(|channel| (channel.flag, channel.compare));
-        let events = matches.chain([(self.overflow_flag, overflows_from), (top_flag, top)]);
-        let ticks =
-            events.filter(|(flag, _)| flag & wanted != 0).filter_map(|(_, value)| self.ticks_to_leave(value));
-        ticks.chain(self.ticks_to_settle()).min()
+        let mut soonest = self.ticks_to_settle().unwrap_or(u32::MAX);
+        let mut consider = |flag: u8, value: u16| {
+            if flag & wanted != 0 {
+                soonest = soonest.min(self.ticks_to_leave(value).unwrap_or(u32::MAX));
+            }
+        };
+        consider(self.overflow_flag, overflows_from);
+        consider(top_flag, top);
+        self.used_channels().iter().for_each(|channel| consider(channel.flag, channel.compare));
+        (soonest != u32::MAX).then_some(soonest)
     }
 
     /// After how many ticks a channel's output next changes, and then changes again, as far as it does.

@@ -55,11 +55,6 @@ trait Controls: Clone + Debug + Send + Sync {
 
     fn write(&mut self, register: RegisterId, write: Write, unit: &mut Unit, cx: &mut Context);
 
-    /// Whether a write only repeats a setting, as `digitalWrite` and `analogWrite` do on each call.
-    fn repeats(&self, _register: RegisterId, _write: Write) -> bool {
-        false
-    }
-
     /// Returns whether the signal was for it.
     fn signal(&mut self, _signal: Signal, _unit: &mut Unit, _cx: &mut Context) -> bool {
         false
@@ -162,7 +157,7 @@ impl<C: Controls> Peripheral for Timer<C> {
                     self.controls.await_capture(cx);
                 }
             }
-            _ if self.controls.repeats(register, write) => return,
+
             _ => self.controls.write(register, write, &mut self.unit, cx),
         }
         self.publish(cx);

@@ -9,7 +9,7 @@ use super::watch_crystal::WatchCrystal;
 use crate::io::{Claim, Context, RegisterId, Signal, SleepMode, Ticks, Write};
 use crate::peripherals::classic::layout::{Bits, Instance, Layout};
 use crate::peripherals::classic::{self, not_modelled};
-use crate::units::Cycles;
+use crate::units::{Cycles, DataAddress};
 
 const CONTROL_A: RegisterId = 0;
 const CONTROL_B: RegisterId = 1;
@@ -95,7 +95,8 @@ pub struct Standard {
     /// By channel: its FOC bit, and the register that holds it.
     force_bits: Vec<(RegisterId, Bits)>,
     control: [u8; 2],
-    temp: u8,
+    /// The high byte of a wide count, where the bus keeps the timer's TEMP register.
+    temp: Option<DataAddress>,
     clock_pin: ClockPin,
     capture: Option<Capture>,
     crystal: Option<WatchCrystal>,
@@ -128,7 +129,8 @@ impl Standard {
         }
         for (id, register) in [(COUNT, timer.register("TCNT")), (CAPTURE, timer.register("ICR"))] {
             claims.extend(register.map(|low| low.live(id)));
-            claims.extend(register.filter(|_| is_wide).map(|low| low.high_byte().live(TEMP)));
+            let high = register.filter(|_| is_wide).map(Bits::high_byte);
+            claims.extend(high.map(|high| if id == COUNT { high.plain(TEMP) } else { high.live(TEMP) }));
         }
         let crystal = WatchCrystal::new(timer, BUSY_FLAGS);
         claims.extend(crystal.as_ref().map(|crystal| crystal.status.plain(ASYNCHRONOUS_STATUS)));
@@ -138,7 +140,7 @@ impl Standard {
             has_one_control: timer.register("TCCR").is_some(),
             force_bits,
             control: [0; 2],
-            temp: 0,
+            temp: timer.register("TCNT").filter(|_| is_wide).map(|low| low.high_byte().address),
             clock_pin: ClockPin::new(layout.pin("T", number.into())),
             capture: layout.pin("ICP", number.into()).map(|pin| Capture::new(pin, number == 1)),
             crystal,
@@ -146,31 +148,39 @@ impl Standard {
         })
     }
 
-    fn word(&self, low: u8) -> u16 {
-        u16::from_le_bytes([low, self.temp])
+    fn temp(&self, cx: &Context) -> u8 {
+        self.temp.map_or(0, |temp| cx.stored(temp))
+    }
+
+    fn set_temp(&self, value: u8, cx: &mut Context) {
+        self.temp.inspect(|&temp| cx.set_stored(temp, value));
+    }
+
+    fn word(&self, low: u8, cx: &Context) -> u16 {
+        u16::from_le_bytes([low, self.temp(cx)])
     }
 
     /// Reading a low byte puts the high byte in TEMP.
-    fn latch(&mut self, word: u16) -> u8 {
+    fn latch(&self, word: u16, cx: &mut Context) -> u8 {
         let [low, high] = word.to_le_bytes();
-        self.temp = high;
+        self.set_temp(high, cx);
         low
     }
 
     fn apply(&mut self, register: RegisterId, value: u8, unit: &mut Unit, cx: &mut Context) {
         match register {
             CONTROL_A | CONTROL_B | CONTROL_C => self.write_control(register, value, unit, cx),
-            COUNT => unit.write_count(self.word(value), cx),
+            COUNT => unit.write_count(self.word(value, cx), cx),
             // The datasheet wants the mode set first, but much firmware writes its TOP before that.
             CAPTURE => {
                 unit.before_write(cx);
-                unit.generator.capture = self.word(value);
+                unit.generator.capture = self.word(value, cx);
                 unit.drive_outputs(cx);
             }
-            TEMP | COMPARE_HIGH.. => self.temp = value,
+            TEMP | COMPARE_HIGH.. => self.set_temp(value, cx),
             _ => {
                 let kept = if let Top::Fixed(top) = unit.generator.top() { top } else { u16::MAX };
-                unit.write_compare(usize::from(register - COMPARE), self.word(value) & kept, cx);
+                unit.write_compare(usize::from(register - COMPARE), self.word(value, cx) & kept, cx);
             }
         }
     }
@@ -216,6 +226,13 @@ impl Standard {
         }
     }
 
+    /// `digitalWrite` and `analogWrite` repeat the control bits on each call. On the crystal even that sets a busy flag.
+    fn ignore_repeats(&self, cx: &mut Context) {
+        for control in self.claims.iter().filter(|claim| matches!(claim.id, CONTROL_A | CONTROL_B)) {
+            cx.ignore_repeats(control.address, self.crystal_in_use().is_none());
+        }
+    }
+
     fn crystal_in_use(&self) -> Option<&WatchCrystal> {
         self.crystal.as_ref().filter(|crystal| crystal.is_selected)
     }
@@ -231,6 +248,7 @@ impl Controls for Standard {
     }
 
     fn start(&mut self, _unit: &mut Unit, cx: &mut Context) {
+        self.ignore_repeats(cx);
         self.capture.iter_mut().for_each(|capture| capture.listen(cx));
     }
 
@@ -247,18 +265,14 @@ impl Controls for Standard {
     #[inline]
     fn read(&mut self, register: RegisterId, unit: &mut Unit, cx: &mut Context) -> u8 {
         match register {
-            COUNT if !self.is_wide => unit.read_count(cx),
-            COUNT => {
-                unit.catch_up(cx.now);
-                self.latch(unit.generator.count())
-            }
+            COUNT => self.latch(unit.read_count(self.temp, cx), cx),
             CAPTURE => {
                 if unit.generator.top() != Top::Capture {
                     self.await_capture(cx);
                 }
-                self.latch(unit.generator.capture)
+                self.latch(unit.generator.capture, cx)
             }
-            TEMP => self.temp,
+            TEMP => self.temp(cx),
             _ => {
                 cx.stable_until(Cycles::NEVER);
                 let bytes = unit.generator.channels[usize::from(register % 4)].buffer.to_le_bytes();
@@ -271,16 +285,11 @@ impl Controls for Standard {
         let Some(crystal) = &mut self.crystal else { return self.apply(register, write.ones, unit, cx) };
         if register == ASYNCHRONOUS_STATUS {
             crystal.reselect(cx);
+            self.ignore_repeats(cx);
             unit.set_clock(self.clock(cx), cx);
         } else if !crystal.stage(register, write.ones, cx) {
             self.apply(register, write.ones, unit, cx);
         }
-    }
-
-    #[inline]
-    fn repeats(&self, register: RegisterId, write: Write) -> bool {
-        let held = self.control.get(usize::from(register));
-        held == Some(&write.ones) && !self.has_one_control && self.crystal_in_use().is_none()
     }
 
     fn signal(&mut self, signal: Signal, unit: &mut Unit, cx: &mut Context) -> bool {

@@ -102,7 +102,7 @@ impl Controls for Tiny {
     }
 
     fn read(&mut self, _register: RegisterId, unit: &mut Unit, cx: &mut Context) -> u8 {
-        unit.read_count(cx)
+        unit.read_count(None, cx) as u8
     }
 
     fn write(&mut self, register: RegisterId, write: Write, unit: &mut Unit, cx: &mut Context) {

@@ -3,10 +3,10 @@
 //! It catches up when it is read or written, and wakes only for a flag that someone waits for, or to
 //! describe a new waveform once buffered values have taken effect.
 
-use super::generator::{Generator, Kind, MAX_CHANNELS};
-use crate::io::{Context, Override, Pin, PinState, Pwm, Shape, Ticks, Vector, Wave};
+use super::generator::{Generator, Kind, MAX_CHANNELS, Top};
+use crate::io::{Ascent, Context, Override, Pin, PinState, Pwm, Shape, Ticks, Vector, Wave};
 use crate::peripherals::classic::{Signal, not_modelled};
-use crate::units::Cycles;
+use crate::units::{Cycles, DataAddress};
 
 /// A pin that a compare unit can take over.
 #[derive(Clone, Copy, Debug)]
@@ -43,7 +43,6 @@ pub struct Unit {
     is_steered: bool,
     adc_trigger: u8,
     adc_trigger_was_set: bool,
-    usi_clock: u8,
 }
 
 impl Unit {
@@ -59,7 +58,6 @@ impl Unit {
             is_steered: false,
             adc_trigger: 0,
             adc_trigger_was_set: false,
-            usi_clock: 0,
         }
     }
 
@@ -86,13 +84,16 @@ impl Unit {
     }
 
     #[inline]
-    pub fn read_count(&mut self, cx: &mut Context) -> u8 {
+    pub fn read_count(&mut self, latch: Option<DataAddress>, cx: &mut Context) -> u16 {
         self.catch_up(cx.now);
         cx.stable_until(self.cycle_after(1));
-        if let Some(clock) = self.clock.filter(|_| self.generator.counts_up()) {
-            cx.counts_up(self.generator.count() as u8, clock, self.ticks_done, self.generator.quiet_ticks());
-        }
-        self.generator.count() as u8
+        let (count, tick) = (self.generator.count(), self.ticks_done);
+        let clock = self.clock.filter(|_| self.generator.counts_up());
+        cx.counts(
+            clock.map(|clock| Ascent { count, clock, tick, ticks: self.generator.quiet_ticks() }),
+            latch,
+        );
+        count
     }
 
     #[inline]
@@ -131,17 +132,25 @@ impl Unit {
             if self.generator.kind() == Kind::Plain {
                 self.drive_outputs(cx)
             } else {
-                self.restate_outputs(cx)
+                self.restate_outputs(channel, cx)
             }
         }
     }
 
     /// A buffered value changes the setting at once, and the waveform only when it is loaded.
-    fn restate_outputs(&mut self, cx: &mut Context) {
-        for output in self.outputs.iter().filter(|output| output.is_connected) {
+    fn restate_outputs(&mut self, channel: usize, cx: &mut Context) {
+        if !self.has_connected_output() {
+            return;
+        }
+        let is_top = self.generator.top() == Top::Compare(channel);
+        for output in
+            self.outputs.iter().filter(|output| output.is_connected && (is_top || output.channel == channel))
+        {
             cx.restate(output.pin, self.hold(output));
-            let loaded = self.generator.ticks_to_settle().map(|ticks| self.ticks_done + u64::from(ticks));
-            self.waves_expire = self.waves_expire.into_iter().chain(loaded).min();
+        }
+        if let Some(ticks) = self.generator.ticks_to_settle() {
+            let loaded = self.ticks_done + u64::from(ticks);
+            self.waves_expire = Some(self.waves_expire.map_or(loaded, |expiry| expiry.min(loaded)));
         }
     }
 
@@ -185,6 +194,7 @@ impl Unit {
         self.outputs.iter().any(|output| output.is_connected)
     }
 
+    #[inline(always)]
     fn hold(&self, output: &Output) -> Override {
         let setting = self.generator.setting(output.channel).filter(|_| !self.is_steered);
         let state = self.clock.zip(setting).map(|(clock, (period, high))| {
@@ -239,7 +249,7 @@ impl Unit {
         let adc_trigger = self.flag_of(cx.classic.adc_trigger);
         // Choosing a flag that is already set is an edge too.
         self.adc_trigger_was_set &= std::mem::replace(&mut self.adc_trigger, adc_trigger) == adc_trigger;
-        self.usi_clock = self.flag_of(cx.classic.usi_clock);
+        self.generator.followed = self.flag_of(cx.classic.usi_clock);
         self.generator.happened = 0;
     }
 
@@ -257,14 +267,13 @@ impl Unit {
         if !std::mem::replace(&mut self.adc_trigger_was_set, triggers) && triggers {
             Signal::AdcTrigger.send(cx);
         }
-        if std::mem::take(&mut self.generator.happened) & self.usi_clock != 0 {
+        if std::mem::take(&mut self.generator.happened) != 0 {
             Signal::UsiClock.send(cx);
         }
         let Some(clock) = self.clock else { return Cycles::NEVER };
-        let awaited = (self.enabled | self.adc_trigger) & !flags | self.usi_clock;
+        let awaited = (self.enabled | self.adc_trigger) & !flags | self.generator.followed;
         let event = if awaited == 0 { None } else { self.generator.ticks_to_event(awaited) };
-        let ticks =
-            event.map(|ticks| self.ticks_done + u64::from(ticks)).into_iter().chain(self.waves_expire);
-        ticks.min().map_or(Cycles::NEVER, |tick| clock.cycle_of(tick))
+        let event = event.map_or(u64::MAX, |ticks| self.ticks_done + u64::from(ticks));
+        clock.cycle_of(event.min(self.waves_expire.unwrap_or(u64::MAX)))
     }
 }
