@@ -40,9 +40,6 @@ pub(crate) struct Bus {
     attached: Vec<Attached>,
     /// By I/O address: before which cycle `cx.stored` answers a read.
     stable_until: Vec<Cycles>,
-
-    /// Off under the shared clock, which must see every read.
-    remembers_reads: bool,
 }
 
 impl Bus {
@@ -64,10 +61,12 @@ impl Bus {
             fresh: fresh.into(),
             attached: Vec::new(),
             stable_until: vec![Cycles::ZERO; addresses],
-
-            remembers_reads: true,
         };
-        bus.remember_reads(true);
+        for address in (0..addresses as u16).map(DataAddress) {
+            if bus.is_plain(address) {
+                bus.stable_until[address.index()] = Cycles::NEVER;
+            }
+        }
         bus.start(ResetCause::PowerOn);
         bus
     }
@@ -90,6 +89,7 @@ impl Bus {
         cx.stored.fill(0);
         cx.shortcuts = vec![Default::default(); cx.stored.len()];
         cx.listeners.fill(0);
+        cx.holders.fill(0);
         cx.heard.fill(0);
         cx.memories.mapped_from = ByteAddress(0);
         (cx.sleep, cx.unlocked, cx.stall, cx.watchdog_will_reset) = (None, None, Cycles::ZERO, false);
@@ -103,14 +103,6 @@ impl Bus {
             self.call(index, |peripheral, cx| peripheral.start(cx));
         }
         self.settle();
-    }
-
-    pub fn remember_reads(&mut self, remember: bool) {
-        self.remembers_reads = remember;
-        for address in (0..self.addresses() as u16).map(DataAddress) {
-            self.stable_until[address.index()] =
-                if remember && self.is_plain(address) { Cycles::NEVER } else { Cycles::ZERO };
-        }
     }
 
     /// Every I/O address's value and before which cycle it holds, for compiled code to read.
@@ -166,11 +158,17 @@ impl Bus {
     /// `address` is below [`Bus::addresses`].
     #[inline]
     pub fn read(&mut self, address: DataAddress) -> u8 {
+        if self.cx.now < self.stable_until[address.index()] {
+            self.cx.stored(address)
+        } else {
+            self.ask(address)
+        }
+    }
+
+    #[inline(never)]
+    fn ask(&mut self, address: DataAddress) -> u8 {
         let Self { cx, routes, attached, stable_until, .. } = self;
         let mut value = cx.stored[address.index()];
-        if cx.now < stable_until[address.index()] {
-            return value;
-        }
         if !routes.is_claimed(address) {
             self.unclaimed(address, false);
             return value;
@@ -189,7 +187,7 @@ impl Bus {
                 device.promised.push(address);
             }
         }
-        if self.remembers_reads && stable > Cycles::ZERO {
+        if stable > Cycles::ZERO {
             cx.stored[address.index()] = value;
             stable_until[address.index()] = stable;
         }

@@ -103,6 +103,8 @@ pub struct Context {
     pub(super) signals: VecDeque<Signal>,
     /// For each pin, the set of peripherals that listen to it.
     pub(super) listeners: [u64; PORTS * 8],
+    /// For each pin, the set of peripherals that hold it.
+    pub(super) holders: [u64; PORTS * 8],
     pub(super) heard: [u8; PORTS],
     pub(super) waves: Waves,
     pub(super) watchdog: Option<usize>,
@@ -148,6 +150,7 @@ impl Context {
             ramps: Ramps::default(),
             signals: VecDeque::new(),
             listeners: [0; PORTS * 8],
+            holders: [0; PORTS * 8],
             heard: [0; PORTS],
             waves: Waves::default(),
             watchdog: None,

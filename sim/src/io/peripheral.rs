@@ -64,7 +64,8 @@ impl Write {
     }
 }
 
-/// News for peripherals. All but `Pin` and `PortChanged` go to every peripheral, once the call that raised them has returned.
+/// News for peripherals. All but `Pin`, `PortChanged` and `PinReleased` go to every peripheral, once the call that
+/// raised them has returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Signal {
     /// The level changed on a pin that this peripheral listens to.
@@ -74,6 +75,8 @@ pub enum Signal {
     },
     /// What [`Context::read_port`] last gave for this port may no longer hold.
     PortChanged(u8),
+    /// Another peripheral has given back a pin that this one holds too, so it must take the pin again.
+    PinReleased(Pin),
     /// The voltage on a pin was set from outside.
     Voltage(Pin),
     /// Something arrived in [`Outside`](super::Outside).

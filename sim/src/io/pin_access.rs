@@ -100,7 +100,8 @@ impl Context {
     /// The level of a pin that carries a wave is worked out when it is read, so only its state needs noting.
     #[inline(always)]
     fn restate_unwatched(&mut self, pin: Pin, hold: Override) -> bool {
-        self.pins.is_output(pin)
+        self.holders[pin.index()] == 1 << self.current
+            && self.pins.is_output(pin)
             && !self.is_watched(pin)
             && self.pins.restate(pin, hold, !self.recording.pin_states)
     }
@@ -134,6 +135,11 @@ impl Context {
     }
 
     fn hold_pin(&mut self, pin: Pin, hold: Override) {
+        let (holders, releases) = (&mut self.holders[pin.index()], hold == Override::default());
+        *holders = *holders & !(1 << self.current) | u64::from(!releases) << self.current;
+        if releases && *holders != 0 {
+            self.broadcast(Signal::PinReleased(pin));
+        }
         let changes = self.pins.override_pin(pin, hold);
         self.announce_to_readers(pin.port, changes);
     }
@@ -246,6 +252,7 @@ impl Context {
     pub(super) fn hearers(&self, signal: Signal) -> Option<u64> {
         match signal {
             Signal::Pin { pin, .. } => Some(self.listeners[pin.index()]),
+            Signal::PinReleased(pin) => Some(self.holders[pin.index()]),
             Signal::PortChanged(port) => Some(self.synchronisers[usize::from(port)].readers),
             Signal::WatchdogInstruction => self.watchdog.map(|index| 1 << index),
             _ => None,

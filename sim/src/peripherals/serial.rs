@@ -86,7 +86,7 @@ impl Transmitter {
         }
     }
 
-    fn drive_line(&self, cx: &mut Context) {
+    pub fn drive_line(&self, cx: &mut Context) {
         match (self.line, self.sending) {
             (Some((pin, hold)), Some((wave, _))) => cx.play(pin, hold, wave),
             (Some((pin, hold)), None) => cx.override_pin(pin, hold),

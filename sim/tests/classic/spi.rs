@@ -1,7 +1,7 @@
 //! The SPI.
 
 use rstest::rstest;
-use sketchproof_sim::io::{EventKind, Pins, SpiPartner};
+use sketchproof_sim::io::{EventKind, FaultKind, PinState, Pins, Pwm, SpiPartner};
 
 use crate::bench::Bench;
 use crate::support::Registers;
@@ -114,4 +114,35 @@ fn a_slave_answers_bytes_from_a_master_outside() {
         if let EventKind::Spi { sent, received, .. } = kind { Some((received, sent)) } else { None }
     });
     assert_eq!(bytes, [(10, 9), (20, 11), (30, 21)]);
+}
+
+/// Fast PWM at a quarter on OC2A, which is MOSI.
+const PWM_ON_MOSI: [(&str, u8); 4] = [("DDRB", 0x2c), ("OCR2A", 63), ("TCCR2A", 0x83), ("TCCR2B", 1)];
+
+#[test]
+fn pwm_comes_back_when_the_spi_gives_its_pin_up() {
+    let mut bench = Bench::new("atmega328p").recording_levels();
+    bench.write(&PWM_ON_MOSI);
+    bench.write(&[("SPCR", 0x50), ("SPCR", 0)]);
+    bench.wait(1000);
+    assert_eq!(bench.state("PB3"), PinState::Pwm(Pwm { period: 256, high: 64 }));
+    assert!(bench.edges("PB3").len() >= 6);
+}
+
+#[test]
+fn the_spi_keeps_its_pin_when_a_timer_gives_it_up() {
+    let mut bench = master(0);
+    bench.write(&PWM_ON_MOSI);
+    bench.write(&[("TCCR2A", 0x03), ("SPDR", 0x35)]);
+    assert_eq!((bench.state("PB3"), bench.faults()), (PinState::Peripheral, vec![]));
+    bench.write(&[("TCCR2A", 0x83), ("TCCR2A", 0x03)]);
+    assert_eq!(bench.state("PB3"), PinState::Peripheral);
+}
+
+#[test]
+fn sending_on_a_pin_that_carries_pwm_is_not_modelled() {
+    let mut bench = master(0);
+    bench.write(&PWM_ON_MOSI);
+    bench.set("SPDR", 0x35);
+    assert!(matches!(bench.faults()[..], [FaultKind::UnmodelledFeature { .. }]));
 }

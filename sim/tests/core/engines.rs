@@ -253,6 +253,44 @@ fn short_runs_compile_nothing_and_long_ones_do() {
     assert_eq!(machine.compiled_regions(), 1);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn the_interpreter_goes_on_where_executable_memory_is_refused() {
+    use seccompiler::{
+        BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+        SeccompRule,
+    };
+
+    let start = machine("atmega328p", &Generator::firmware(chip("atmega328p"), 0));
+    let executable = libc::PROT_EXEC as u64;
+    let asks_for_it =
+        SeccompCondition::new(2, SeccompCmpArgLen::Dword, SeccompCmpOp::MaskedEq(executable), executable);
+    let rules = vec![SeccompRule::new(vec![asks_for_it.unwrap()]).unwrap()];
+    let filter = SeccompFilter::new(
+        [libc::SYS_mmap, libc::SYS_mprotect].map(|call| (call, rules.clone())).into(),
+        SeccompAction::Allow,
+        SeccompAction::Errno(libc::EACCES as u32),
+        std::env::consts::ARCH.try_into().unwrap(),
+    );
+    let filter = BpfProgram::try_from(filter.unwrap()).unwrap();
+    // A filter binds only the thread that applies it, and those which that one starts.
+    let refused = std::thread::spawn(move || {
+        seccompiler::apply_filter(&filter).unwrap();
+        for engine in [Engine::Jit, Engine::EagerJit] {
+            let (mut plain, mut other) = (on(Engine::Interpreter, &start), on(engine, &start));
+            assert_in_step(
+                &mut plain,
+                &mut other,
+                16_000_000,
+                &mut Rng::with_seed(0),
+                "no executable memory",
+            );
+            assert_eq!(other.compiled_regions(), 0);
+        }
+    });
+    refused.join().unwrap();
+}
+
 #[test]
 fn a_day_in_a_delay_loop_is_skipped_to_the_cycle() {
     let countdown = "nop\nldi r20, 64\n1: subi r16, 1\nsbci r17, 0\nsbci r18, 0\nsbci r19, 0\nbrne 1b\ndec r20\nbrne 1b\n2: rjmp 2b";

@@ -29,17 +29,18 @@ pub(super) struct QuietPath {
 impl QuietPath {
     pub fn through(self, node: &Node, target: &Target) -> Option<QuietPath> {
         let survey = &node.survey;
-        // A plain register changes only at a deadline, though under the shared clock reading it is what moves time on.
-        let can_change = |address: &DataAddress| {
-            target.asks_for_every_read || target.readings[address.index()] != Reading::Plain
-        };
-        let polled = survey.io_read.filter(can_change);
+        // A plain register changes only at a deadline.
+        let polled = survey.io_read.filter(|address| target.readings[address.index()] != Reading::Plain);
+        // Under the shared clock, reading is what moves time on.
+        let takes_time = target.asks_for_every_read && survey.io_read.is_some();
         let leaves_sram = node.marks.has(Marks::REACHES_FLASH)
             || node.marks.has(Marks::REACHES_IO) && survey.io_read.is_none();
-        (survey.is_quiet && !leaves_sram && self.polled.and(polled).is_none()).then(|| QuietPath {
-            inputs: self.inputs.or(survey.reads.without(self.outputs)),
-            outputs: self.outputs.or(survey.writes),
-            polled: self.polled.or(polled),
+        (survey.is_quiet && !takes_time && !leaves_sram && self.polled.and(polled).is_none()).then(|| {
+            QuietPath {
+                inputs: self.inputs.or(survey.reads.without(self.outputs)),
+                outputs: self.outputs.or(survey.writes),
+                polled: self.polled.or(polled),
+            }
         })
     }
 }

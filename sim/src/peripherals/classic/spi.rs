@@ -124,17 +124,21 @@ impl Spi {
         }
         let was_off = self.role == Role::Off;
         (self.role, self.mode) = (role, mode);
-        let holds = match role {
-            Role::Off if was_off => return,
-            Role::Off => [Override::default(); 3],
-            Role::Master => [spi::driven(true), INPUT, spi::driven(mode.clock_idles_high)],
-            Role::Slave => [INPUT, self.slave_output(cx), INPUT],
-        };
-        for (pin, hold) in [self.mosi, self.miso, self.clock].into_iter().zip(holds) {
-            cx.override_pin(pin, hold);
+        if was_off && role == Role::Off {
+            return;
         }
+        self.holds(cx).into_iter().for_each(|(pin, hold)| cx.override_pin(pin, hold));
         cx.listen(self.select, role == Role::Slave);
         cx.listen(self.clock, role == Role::Slave);
+    }
+
+    fn holds(&self, cx: &Context) -> [(Pin, Override); 3] {
+        let [mosi, miso, clock] = match self.role {
+            Role::Off => [Override::default(); 3],
+            Role::Master => [spi::driven(true), INPUT, spi::driven(self.mode.clock_idles_high)],
+            Role::Slave => [INPUT, self.slave_output(cx), INPUT],
+        };
+        [(self.mosi, mosi), (self.miso, miso), (self.clock, clock)]
     }
 
     fn slave_output(&self, cx: &Context) -> Override {
@@ -145,6 +149,9 @@ impl Spi {
         if self.transfer.is_some() || self.slave.is_shifting() {
             self.status |= WCOL;
         } else if self.role == Role::Master {
+            if cx.classic.compare_pins & (1 << self.mosi.index() | 1 << self.clock.index()) != 0 {
+                super::not_modelled("a pin that a timer and the SPI drive at once", cx);
+            }
             let half_bit =
                 CYCLES_PER_HALF_BIT[usize::from(self.control.stored(cx) & SPR)] >> (self.status & SPI2X);
             let half_bits = Ticks::every(half_bit, cx.now + Cycles(1));
@@ -241,6 +248,10 @@ impl Peripheral for Spi {
             Signal::Pin { high, .. } if !cx.pins().is_high(self.select) => {
                 let byte = self.slave.clock_edge(high, self.mode, self.lines(), cx);
                 self.receive(byte);
+            }
+            Signal::PinReleased(released) => {
+                let hold = self.holds(cx).into_iter().find(|(pin, _)| *pin == released);
+                cx.override_pin(released, hold.map_or(INPUT, |(_, hold)| hold));
             }
             Signal::Outside => {}
             _ => return,

@@ -287,6 +287,11 @@ impl Peripheral for Usart {
     fn signal(&mut self, signal: Signal, cx: &mut Context) {
         match signal {
             Signal::Outside => self.receiver.poll_outside(self.format, cx),
+            Signal::PinReleased(_) => {
+                self.holds_receive_pin = false;
+                self.configure(cx);
+                self.transmitter.drive_line(cx);
+            }
             Signal::Pin { high: false, .. } => self.receiver.falling_edge(cx.now),
             _ => return,
         }

@@ -178,6 +178,10 @@ impl<C: Controls> Peripheral for Timer<C> {
             Signal::ClockChanged { .. } | Signal::Classic(Prescaler(_) | Pll) => {
                 self.unit.set_clock(self.controls.clock(cx), cx);
             }
+            Signal::PinReleased(_) => {
+                self.unit.catch_up(cx.now);
+                self.unit.drive_outputs(cx);
+            }
             Signal::Classic(FollowedFlags) => self.unit.find_followers(cx),
             _ if was_for_controls => {}
             _ => return,

@@ -227,7 +227,7 @@ impl Peripheral for Usi {
                 self.shift(cx);
                 self.count();
             }
-            Signal::Pin { .. } | Signal::Classic(super::Signal::PortWritten) => {}
+            Signal::Pin { .. } | Signal::PinReleased(_) | Signal::Classic(super::Signal::PortWritten) => {}
             _ => return,
         }
         self.publish(cx);
