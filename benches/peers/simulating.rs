@@ -88,8 +88,9 @@ pub fn kernels() {
         "JIT against QEMU",
         "Interpreter against simavr",
     ]);
-    let ratios = ["crc32", "mandelbrot", "sort", "format", "sha256", "tree", "flat"].map(|name| {
-        let (chip, machine) = if name == "flat" { ("atmega2560", "mega2560") } else { ("atmega328p", "uno") };
+    let ratios = ["crc32", "mandelbrot", "sort", "format", "sha256", "tree", "flat", "rules"].map(|name| {
+        let (chip, machine) =
+            if matches!(name, "flat" | "rules") { ("atmega2560", "mega2560") } else { ("atmega328p", "uno") };
         let elf = compile_kernel(name, chip, workshop.folder.path());
         let checksum = time_expecting(&mut run(&elf, "jit", "1h"), &[0]).1;
         let mut simavr = workshop.simavr(&elf, chip, u64::MAX);
@@ -117,12 +118,11 @@ pub fn kernels() {
 pub fn sketches() {
     let (workshop, length) = (Workshop::new(), format!("{SKETCH_SECONDS}s"));
     heading(&["Sketch", "simavr", "Interpreter", "JIT", "JIT against simavr", "Interpreter against simavr"]);
-    let tuned = ["blink", "toggle", "telemetry", "fade"].map(|name| ("sketches/workloads", name));
+    let workloads = ["blink", "toggle", "telemetry", "fade"].map(|name| ("sketches/workloads", name));
+    let others = ["servo_sweep", "logger", "life", "thermostat", "packets", "synth", "display"];
     let simavr = |elf: &Path| workshop.simavr(elf, "atmega328p", SKETCH_SECONDS * 16_000_000);
     let mut blink = simavr(&workshop.sketch("sketches/workloads/blink", UNO));
-    for (folder, name) in
-        tuned.into_iter().chain([("benches/sketches", "servo_sweep"), ("benches/sketches", "logger")])
-    {
+    for (folder, name) in workloads.into_iter().chain(others.map(|name| ("benches/sketches", name))) {
         let elf = workshop.sketch(&format!("{folder}/{name}"), UNO);
         let mut simavr = simavr(&elf);
         let [own, on_blink, interpreter, jit] = medians(
