@@ -122,16 +122,18 @@ fn recording_the_pins_changes_nothing(#[values("atmega328p", "attiny3217")] name
 /// The default engine compiles programs of this size on another thread, and takes the code over whenever that is done.
 #[rstest]
 fn engines_agree_while_code_is_compiled_in_the_background(#[values("atmega328p", "avr128db48")] name: &str) {
-    let padding = "inc r2\nadd r3, r2\n".repeat(300);
-    let source = Generator::firmware(chip(name), 2).replace("main:\n", &format!("main:\n{padding}"));
+    let padding = "inc r2\nadd r3, r2\n".repeat(1400);
+    let source = Generator::firmware(chip(name), 2).replace("main:\n", "main: call padding\n")
+        + &format!("padding: {padding}ret");
     let start = machine(name, &source);
     let (mut plain, mut compiled) = (on(Engine::Interpreter, &start), on(Engine::Jit, &start));
     let mut rng = Rng::with_seed(0);
-    for _ in 0..100 {
+    while compiled.compiled_regions() == 0 {
+        assert!(compiled.cycle() < Cycles(200_000_000), "nothing was compiled");
         assert_in_step(&mut plain, &mut compiled, 400_000, &mut rng, name);
         compiled = compiled.clone();
     }
-    assert_eq!(compiled.compiled_regions(), 1);
+    assert_in_step(&mut plain, &mut compiled, 4_000_000, &mut rng, name);
 }
 
 /// Compiled code takes its flags from tables, and the interpreter from formulas.

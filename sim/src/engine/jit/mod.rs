@@ -33,7 +33,6 @@ use super::Engine;
 use super::code::{Code, Marks};
 use super::interpreter::{self, Exit, Unwatched};
 use crate::machine::{Cpu, System};
-use crate::units::Cycles;
 
 /// About how many instructions the interpreter runs around a deadline, where there are no steps.
 const DEADLINE_COST: u64 = 24;
@@ -75,25 +74,25 @@ impl Jit {
         // Compiled code reads only real flash.
         let flash_is_hidden =
             system.bus.cx.special_row.as_ref().is_some_and(|row| cpu.cycle <= row.last_cycle);
-        while let Some(&Policy { hot, .. }) =
+        while let Some(policy) =
             self.policy.as_ref().filter(|policy| cpu.cycle >= policy.warm_up && !flash_is_hidden)
         {
             match self.run_compiled(cpu, system) {
                 Outcome::Left | Outcome::Refused => {}
                 Outcome::AtDeadline => break,
                 Outcome::OutOfTime => {
-                    self.windows[window_of(cpu.pc)].count_deadline(&mut code.slots[cpu.pc.index()]);
-                    self.spend(DEADLINE_COST, cpu.cycle, system, code);
+                    self.windows[window_of(cpu.pc)].count_deadline(policy, &mut code.slots[cpu.pc.index()]);
+                    self.spend(DEADLINE_COST, system, code);
                     break;
                 }
             }
             if self.windows.is_empty() {
                 self.windows = Window::all(code.slots.len());
             }
-            let mut profile = Profile::new(&mut self.windows, hot, self.until_review);
+            let mut profile = Profile::new(&mut self.windows, policy.hot, self.until_review);
             let exit = interpreter::run(cpu, system, code, &mut profile);
             let spent = self.until_review - profile.until_review;
-            self.spend(spent, cpu.cycle, system, code);
+            self.spend(spent, system, code);
             if exit != Exit::Hook {
                 return exit;
             }
@@ -119,21 +118,21 @@ impl Jit {
 
     /// Counts interpreted instructions, and after enough of them looks at what to compile.
     #[inline]
-    fn spend(&mut self, instructions: u64, now: Cycles, system: &System, code: &mut Code) {
+    fn spend(&mut self, instructions: u64, system: &System, code: &mut Code) {
         self.until_review = self.until_review.saturating_sub(instructions);
         if self.until_review == 0 {
-            self.review(now, system, code);
+            self.review(system, code);
         }
     }
 
     #[cold]
-    fn review(&mut self, now: Cycles, system: &System, code: &mut Code) {
+    fn review(&mut self, system: &System, code: &mut Code) {
         let Some(policy) = self.policy else { return };
         self.until_review = policy.review_after;
         for index in 0..self.windows.len() {
             let window = &mut self.windows[index];
-            window.compile_if_it_pays(policy, now, system, &mut code.slots);
-            let Some(job) = window.take_job(policy, now) else { continue };
+            window.compile_if_it_pays(policy, system, &mut code.slots);
+            let Some(job) = window.take_job(policy) else { continue };
             let Some(compiled) = job.finish() else {
                 self.policy = None;
                 return self.forget(code);

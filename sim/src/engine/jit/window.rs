@@ -15,9 +15,7 @@ pub(super) const WINDOW_WORDS: usize = 1 << 14;
 /// What compiling costs whatever the size, in compiled instructions.
 const COMPILE_OVERHEAD: u64 = 40;
 /// The interpreter gets little done while a window's first code is compiled, and a new thread takes a while to get a core.
-const FEWEST_FOR_A_THREAD: usize = 500;
-/// Only one deadline in this many asks for steps where it falls, which leaves out the places that few fall in.
-const DEADLINES_PER_SAMPLE: u64 = 8;
+const FEWEST_FOR_A_THREAD: usize = 2500;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Policy {
@@ -30,10 +28,10 @@ pub(super) struct Policy {
     compile_cost: u64,
     /// Compiling a window again saves less than the first time did, so it waits this many times longer.
     recompile_factor: u64,
-    /// Steps are compiled after the interpreter has run up to this many deadlines for each hundred
-    /// instructions, if they came no further apart than `busy_interval` on average.
+    /// Up to how many deadlines the interpreter runs, for each hot instruction, before steps are compiled.
     step_cost: u64,
-    busy_interval: Cycles,
+    /// One deadline in this many asks for steps where it falls, which leaves out the places that few fall in.
+    deadlines_per_sample: u64,
     /// How many instructions the interpreter runs for each one that another thread is compiling, before it waits
     /// for that thread, which then has no core to itself. With none, no thread is started.
     patience: u64,
@@ -48,8 +46,8 @@ impl Policy {
         hot: 3,
         compile_cost: 400,
         recompile_factor: 2,
-        step_cost: 300,
-        busy_interval: Cycles(2500),
+        step_cost: 200,
+        deadlines_per_sample: 251,
         patience: 8000,
         review_after: 16384,
         verify: false,
@@ -59,8 +57,8 @@ impl Policy {
         hot: 1,
         compile_cost: 2,
         recompile_factor: 1,
-        step_cost: 20,
-        busy_interval: Cycles(1 << 20),
+        step_cost: 1,
+        deadlines_per_sample: 7,
         patience: 0,
         review_after: 64,
         verify: true,
@@ -82,9 +80,8 @@ pub(super) struct Window {
     pub hot_instructions: u64,
     /// The interpreter's work here that compiling would have saved.
     pub debt: u64,
-    /// How often, since `counted_from`, it has run up to a deadline for want of steps.
+    /// How often it has run up to a deadline for want of steps.
     deadlines: u64,
-    counted_from: Cycles,
 }
 
 pub(super) fn window_of(at: WordAddress) -> usize {
@@ -100,7 +97,6 @@ impl Window {
             hot_instructions: 0,
             debt: 0,
             deadlines: 0,
-            counted_from: Cycles::ZERO,
         };
         (0..words).step_by(WINDOW_WORDS).map(window).collect()
     }
@@ -112,32 +108,26 @@ impl Window {
 
     /// Compiled code has stopped short of a deadline, at the instruction in `slot`.
     #[inline]
-    pub fn count_deadline(&mut self, slot: &mut Slot) {
+    pub fn count_deadline(&mut self, policy: &Policy, slot: &mut Slot) {
         self.deadlines += 1;
-        if self.deadlines.is_multiple_of(DEADLINES_PER_SAMPLE) {
+        if self.deadlines.is_multiple_of(policy.deadlines_per_sample) {
             slot.marks.set(Marks::MEETS_DEADLINES, true);
         }
     }
 
-    pub fn compile_if_it_pays(&mut self, policy: Policy, now: Cycles, system: &System, slots: &mut [Slot]) {
+    pub fn compile_if_it_pays(&mut self, policy: Policy, system: &System, slots: &mut [Slot]) {
         if self.coming.is_some() {
             return;
         }
         let size = self.hot_instructions + COMPILE_OVERHEAD;
         let again = if self.region.is_some() { policy.recompile_factor } else { 1 };
-        let is_busy = self.deadlines * policy.busy_interval.0 >= (now - self.counted_from).0;
-        let owes_steps = self.deadlines * 100 >= size * policy.step_cost;
+        let owes_steps = self.deadlines >= size * policy.step_cost;
         if owes_steps {
-            (self.deadlines, self.counted_from) = (0, now);
-            for slot in &mut slots[self.words.clone()] {
-                slot.marks.set(
-                    Marks::STEPS,
-                    slot.marks.has(Marks::STEPS) || is_busy && slot.marks.has(Marks::MEETS_DEADLINES),
-                );
-                slot.marks.set(Marks::MEETS_DEADLINES, false);
-            }
+            let meeting =
+                slots[self.words.clone()].iter_mut().filter(|slot| slot.marks.has(Marks::MEETS_DEADLINES));
+            meeting.for_each(|slot| slot.marks.set(Marks::STEPS, true));
         }
-        if owes_steps && is_busy || self.debt >= size * policy.compile_cost * again {
+        if owes_steps || self.debt >= size * policy.compile_cost * again {
             self.start_compiling(policy, system, slots);
         }
     }
@@ -163,12 +153,12 @@ impl Window {
     }
 
     /// The job that is under way, once it has ended or must be waited for. Call it at each review.
-    pub fn take_job(&mut self, policy: Policy, now: Cycles) -> Option<Arc<Job>> {
+    pub fn take_job(&mut self, policy: Policy) -> Option<Arc<Job>> {
         let ripe = self.coming.take_if(|Coming { job, patience }| {
             *patience = patience.saturating_sub(policy.review_after);
             *patience == 0 || job.is_finished()
         })?;
-        (self.deadlines, self.counted_from) = (0, now);
+        self.deadlines = 0;
         Some(ripe.job)
     }
 }
