@@ -11,7 +11,6 @@ use crate::programs::Generator;
 use crate::support::{assemble, chip, machine, machine_with};
 
 /// Runs both machines in stretches of random length, and compares all that can be seen after each.
-
 #[track_caller]
 fn assert_in_step(reference: &mut Machine, other: &mut Machine, cycles: u64, rng: &mut Rng, what: &str) {
     let mut left = cycles;

@@ -1,4 +1,4 @@
-//! The function that a region becomes, as it is written: its cached state, its clock and its ways out.
+//! The function that a region becomes, as it is written: its blocks, its clock and its ways out.
 
 use std::mem::offset_of;
 
@@ -7,15 +7,14 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I16, I32, I64};
 use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, MemFlagsData, SigRef, Type, Value};
 
-use super::cells::{Cell, Cells, PACKED_FLAGS};
-use super::expression::{Expression, Expressions, Form};
+use super::cells::{Cell, Cells};
+use super::expression::{Expression, Expressions};
 use super::idle::QuietPath;
 use super::native::{Exit, Helper, Outcome};
 use super::plan::{NodeId, Plan};
 use super::status::Tables;
 use super::sums::Sum;
 use super::target::Target;
-use crate::isa::Logic;
 use crate::machine::Cpu;
 use crate::units::WordAddress;
 
@@ -24,9 +23,9 @@ pub(super) const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();
 /// What is known at one point of a tree.
 #[derive(Clone)]
 pub(super) struct State {
-    cached: [Option<Expression>; Cell::COUNT],
+    pub cached: [Option<Expression>; Cell::COUNT],
     /// Cached cells that memory does not have yet.
-    dirty: Cells,
+    pub dirty: Cells,
     /// The current instruction starts at cycle `cycle_base + cycle_offset`.
     pub cycle_base: Value,
     pub cycle_offset: i64,
@@ -38,7 +37,7 @@ pub(super) struct State {
     pub quiet: Option<QuietPath>,
     pub sum: Option<Sum>,
     /// Writes back the flags as they are now, and returns.
-    flag_exit: Option<Block>,
+    pub flag_exit: Option<Block>,
 }
 
 impl State {
@@ -55,11 +54,6 @@ impl State {
             sum: None,
             flag_exit: None,
         }
-    }
-
-    /// For putting an equal expression in place of a cell's.
-    pub fn cached(&mut self, cell: Cell) -> &mut Option<Expression> {
-        &mut self.cached[cell.index()]
     }
 }
 
@@ -160,119 +154,7 @@ impl Emitter<'_> {
         self.store_value(width, cpu, offset as i32, value);
     }
 
-    fn store_value(&mut self, width: Type, pointer: Value, offset: i32, value: Value) {
-        match width {
-            _ if width == self.code.func.dfg.value_type(value) => {
-                self.code.ins().store(TRUSTED, value, pointer, offset)
-            }
-            I8 => self.code.ins().istore8(TRUSTED, value, pointer, offset),
-            I16 => self.code.ins().istore16(TRUSTED, value, pointer, offset),
-            _ => self.code.ins().istore32(TRUSTED, value, pointer, offset),
-        };
-    }
-
-    /// One of the addresses in [`Links`].
-    pub fn link(&mut self, offset: usize) -> Value {
-        self.cpu_field(I64, offset_of!(Cpu, links) + offset)
-    }
-
-    pub fn get(&mut self, cell: Cell) -> Expression {
-        if let Some(cached) = self.state.cached[cell.index()] {
-            return cached;
-        }
-        if !Cells::PACKED.has(cell) {
-            let value = self.cpu_field(cell.width(), cell.offset());
-            return self.know(Cells::NONE.with(cell), value);
-        }
-        let packed = self.stored_flags();
-        for (cell, bit) in Cells::PACKED.iter().zip(0..) {
-            self.state.cached[cell.index()].get_or_insert_with(|| self.expressions.field(packed, bit, 1));
-        }
-        self.get(cell)
-    }
-
-    fn stored_flags(&mut self) -> Expression {
-        let packed = self.cpu_field(I8, offset_of!(Cpu, links.packed_flags));
-        self.expressions.given(packed, PACKED_FLAGS.into())
-    }
-
-    /// The byte that has these flags in their places.
-    pub fn pack(&mut self, flags: Cells) -> Expression {
-        let flags: Vec<_> = flags.iter().filter_map(|cell| Some((cell.as_flag()?, self.get(cell)))).collect();
-        self.tables.pack(&mut self.expressions, &flags)
-    }
-
-    /// Neighbouring registers as one number, or else a single cell.
-    pub fn joined(&mut self, cells: Cells) -> Expression {
-        let zero = self.expressions.constant(0);
-        cells.iter().zip(0..).fold(zero, |low, (cell, index)| {
-            let high = self.get(cell);
-            self.expressions.above(low, 8 * index, high)
-        })
-    }
-
-    /// Notes that `value` is what memory holds for `cells`, when they are joined.
-    pub fn know(&mut self, cells: Cells, value: Value) -> Expression {
-        let bits = cells.iter().zip(0..).map(|(cell, index)| cell.bits() << (8 * index)).sum();
-        let whole = self.expressions.given(value, bits);
-        for (cell, index) in cells.iter().zip(0..) {
-            self.state.cached[cell.index()] = Some(self.expressions.field(whole, 8 * index, cell.bits()));
-        }
-        whole
-    }
-
-    pub fn set(&mut self, cell: Cell, value: Expression) {
-        let old = self.state.cached[cell.index()].replace(value);
-        if old != Some(value) {
-            self.state.dirty = self.state.dirty.with(cell);
-            if Cells::FLAGS.has(cell) {
-                self.state.flag_exit = None;
-            }
-        }
-    }
-
-    /// Memory need not keep these, on a path that is about to end.
-    pub fn abandon(&mut self, cells: Cells) {
-        self.state.dirty = self.state.dirty.or(cells);
-    }
-
-    pub fn write_back(&mut self, cells: Cells) {
-        let due = self.state.dirty.and(cells);
-        let mut left = due.without(Cells::PACKED);
-        while let Some(cell) = left.iter().next() {
-            let whole = [I32, I16].into_iter().find_map(|width| {
-                let run = cell.run(width.bytes()).filter(|&run| run.without(left) == Cells::NONE)?;
-                let joined = self.joined(run);
-                let is_one_value = match self.expressions.form(joined) {
-                    Form::Logic(Logic::Or, a, b)
-                        if self.expressions.possible(a) & self.expressions.possible(b) == 0 =>
-                    {
-                        self.expressions.is_emitted(joined)
-                    }
-                    _ => true,
-                };
-                is_one_value.then_some((run, width, joined))
-            });
-            let (cells, width, value) =
-                whole.unwrap_or_else(|| (Cells::NONE.with(cell), cell.width(), self.get(cell)));
-            self.store_expression(width, cell.offset(), value);
-            left = left.without(cells);
-        }
-        if due.and(Cells::PACKED) != Cells::NONE {
-            let mut packed = self.pack(due.and(Cells::PACKED));
-            let unchanged = Cells::PACKED.without(self.state.dirty);
-            if unchanged != Cells::NONE {
-                let stored = self.stored_flags();
-                let mask = unchanged.iter().filter_map(Cell::as_flag).map(|flag| 1 << flag as u8).sum();
-                let kept = self.expressions.field(stored, 0, mask);
-                packed = self.expressions.logic(Logic::Or, packed, kept);
-            }
-            self.store_expression(I8, offset_of!(Cpu, links.packed_flags), packed);
-        }
-        self.state.dirty = self.state.dirty.without(cells);
-    }
-
-    fn store_expression(&mut self, width: Type, offset: usize, expression: Expression) {
+    pub fn store_expression(&mut self, width: Type, offset: usize, expression: Expression) {
         let cpu = self.cpu();
         self.store_at(width, cpu, offset as i32, expression);
     }
@@ -286,10 +168,20 @@ impl Emitter<'_> {
         self.store_value(width, pointer, offset, value);
     }
 
-    /// Stores are cheap, and making them before a path forks keeps them out of every way out. A flag takes
-    /// computing, so it waits unless every path needs it.
-    pub fn write_back_before_fork(&mut self) {
-        self.write_back(Cells::ALL.without(Cells::FLAGS).or(self.plan.nodes[self.current].kept_flags));
+    fn store_value(&mut self, width: Type, pointer: Value, offset: i32, value: Value) {
+        match width {
+            _ if width == self.code.func.dfg.value_type(value) => {
+                self.code.ins().store(TRUSTED, value, pointer, offset)
+            }
+            I8 => self.code.ins().istore8(TRUSTED, value, pointer, offset),
+            I16 => self.code.ins().istore16(TRUSTED, value, pointer, offset),
+            _ => self.code.ins().istore32(TRUSTED, value, pointer, offset),
+        };
+    }
+
+    /// A field of the [`Links`](super::Links).
+    pub fn link(&mut self, offset: usize) -> Value {
+        self.cpu_field(I64, offset_of!(Cpu, links) + offset)
     }
 
     /// The cycle that is `later` than the start of the current instruction.

@@ -1,4 +1,4 @@
-//! Turns the hot instructions of a window into a region, on another thread while the program runs on.
+//! Turns the hot instructions of a window into a region. Another thread can do that while the program runs on.
 
 use std::fmt;
 use std::sync::{Arc, LazyLock};

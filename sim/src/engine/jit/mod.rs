@@ -4,6 +4,7 @@
 //! stay inside it. A window is compiled, or compiled again, once the interpreter has spent on it a good part of
 //! what compiling would cost. Only instructions that have already run are compiled, which keeps coverage exact.
 
+mod cache;
 mod carry;
 mod cells;
 mod domain;

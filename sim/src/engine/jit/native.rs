@@ -1,8 +1,9 @@
 //! The JIT's edge: executable memory, the call into it, and the calls back out. All `unsafe` is here.
 //!
-//! The invariant is that compiled code touches only a `Cpu`, what its [`Links`] point to and its region's tables, and within
-//! their bounds: SRAM after a range test or through a stack pointer that it keeps in SRAM, and flash, the
-//! I/O tables and the table of entries after a test against the sizes that it was compiled for.
+//! The invariant is that compiled code touches only a `Cpu`, what its [`Links`] point to and its region's own
+//! tables, and within their bounds: SRAM after a range test or through a stack pointer that it keeps in SRAM;
+//! flash, the I/O tables and the table of entries after a test against the sizes that it was compiled for; and
+//! its own tables with an index that has no more bits than they need.
 
 #![allow(unsafe_code)]
 

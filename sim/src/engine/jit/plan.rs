@@ -2,7 +2,8 @@
 //!
 //! A region is a set of trees. Each grows from a *root*, where paths join or control comes from elsewhere.
 //! Within a tree values stay in host registers. At a root the code compares the time with the deadline,
-//! and goes on only if the longest path through the tree fits; the interpreter runs what is left.
+//! and goes on only if the longest path through the tree fits. What is left runs in *steps*, each an instruction with a
+//! check of its own, where deadlines are frequent, and otherwise on the interpreter.
 //!
 //! A flag that every path overwrites soon is dead, and is not written back. An interrupt would still push
 //! it, so each check also leaves time for those overwrites: however compiled code ends, the flags are right

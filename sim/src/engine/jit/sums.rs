@@ -53,7 +53,9 @@ impl Emitter<'_> {
     /// Takes what came of the lower bytes from the wider total, so that theirs is never computed.
     fn move_lower_bytes(&mut self, lower: Sum, total: Expression) {
         for cell in Cells::REGISTERS.with(Cell::flag(Flag::Z)).iter() {
-            let (x, Some(value)) = (&mut self.expressions, self.state.cached(cell)) else { continue };
+            let (x, Some(value)) = (&mut self.expressions, &mut self.state.cached[cell.index()]) else {
+                continue;
+            };
             let (field, is_test) = match x.form(*value) {
                 Form::IsZero(tested) => (x.as_field(tested), true),
                 _ => (x.as_field(*value), false),

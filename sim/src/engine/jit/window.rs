@@ -14,7 +14,8 @@ use crate::units::{Cycles, WordAddress};
 pub(super) const WINDOW_WORDS: usize = 1 << 14;
 /// What compiling costs whatever the size, in compiled instructions.
 const COMPILE_OVERHEAD: u64 = 40;
-/// The interpreter gets little done while a window's first code is compiled, and a new thread takes a while to get a core.
+/// The interpreter gets little done while a window's first code is compiled, and a new thread takes a while to
+/// get a core. Threads pay where several large windows are due together.
 const FEWEST_FOR_A_THREAD: usize = 2500;
 
 #[derive(Clone, Copy, Debug)]
