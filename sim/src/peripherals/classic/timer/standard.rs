@@ -226,10 +226,12 @@ impl Standard {
         }
     }
 
-    /// `digitalWrite` and `analogWrite` repeat the control bits on each call. On the crystal even that sets a busy flag.
+    /// `digitalWrite` and `analogWrite` often repeat a setting. On the crystal even that sets a busy flag.
     fn ignore_repeats(&self, cx: &mut Context) {
-        for control in self.claims.iter().filter(|claim| matches!(claim.id, CONTROL_A | CONTROL_B)) {
-            cx.ignore_repeats(control.address, self.crystal_in_use().is_none());
+        let is_setting =
+            |claim: &&Claim| claim.plain && matches!(claim.id, CONTROL_A | CONTROL_B | COMPARE..);
+        for setting in self.claims.iter().filter(is_setting) {
+            cx.ignore_repeats(setting.address, self.crystal_in_use().is_none());
         }
     }
 
