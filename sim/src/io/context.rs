@@ -17,7 +17,6 @@ use super::{
     Clock, Event, EventKind, Fault, FaultKind, Interrupts, Memories, Origin, Outside, Pins, Ramps, Recording,
     Signal, Vector,
 };
-
 use crate::chips::Chip;
 use crate::peripherals::{classic, xt};
 use crate::units::{Cycles, DataAddress, Hertz, Microvolts, WordAddress};
@@ -96,7 +95,6 @@ pub struct Context {
     pub(super) stored: Vec<u8>,
     /// By I/O address.
     pub(super) shortcuts: Vec<Shortcut>,
-
     pub(super) read_stable_until: Cycles,
     pub(super) read_address: DataAddress,
     pub(crate) ramps: Ramps,
@@ -144,7 +142,6 @@ impl Context {
             origin: None,
             stored: Vec::new(),
             shortcuts: Vec::new(),
-
             read_stable_until: Cycles::ZERO,
             read_address: DataAddress(0),
             ramps: Ramps::default(),

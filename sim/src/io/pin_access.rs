@@ -37,6 +37,14 @@ pub(super) struct Synchroniser {
     is_relied_on: bool,
 }
 
+impl Synchroniser {
+    /// An instruction has changed the level of `pins` in the cycle `now`.
+    #[inline(always)]
+    fn delay(&mut self, pins: u8, now: Cycles) {
+        (self.changing, self.settled) = (pins, now + WRITE_TO_READ);
+    }
+}
+
 pub(super) type Synchronisers = [Synchroniser; PORTS];
 
 impl Context {
@@ -67,8 +75,7 @@ impl Context {
             pins & self.heard[usize::from(port)] == 0 && self.recording == Recording::default();
         let inverted = is_unwatched && self.pins.invert_own_outputs(port, pins);
         if inverted {
-            let synchroniser = &mut self.synchronisers[usize::from(port)];
-            (synchroniser.changing, synchroniser.settled) = (pins, now + WRITE_TO_READ);
+            self.synchronisers[usize::from(port)].delay(pins, now);
         }
         inverted
     }
@@ -264,7 +271,7 @@ impl Context {
         if changes.level != 0 {
             let synchroniser = &mut self.synchronisers[usize::from(port)];
             if self.origin.is_none() {
-                (synchroniser.changing, synchroniser.settled) = (changes.level, self.now + WRITE_TO_READ);
+                synchroniser.delay(changes.level, self.now);
             } else {
                 synchroniser.changing &= !changes.level;
             }

@@ -69,6 +69,11 @@ pub struct Override {
     pub state: Option<PinState>,
 }
 
+impl Override {
+    /// Makes the pin an input whatever its port says.
+    pub const INPUT: Self = Self { output: Some(false), high: None, state: None };
+}
+
 /// What a port's own registers ask for, a bit for each pin.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct PortDrive {

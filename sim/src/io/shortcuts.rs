@@ -5,7 +5,7 @@
 use super::{Context, Write};
 use crate::units::{Cycles, DataAddress};
 
-/// What a write does to the output register of a port.
+/// What a write does to a port's output register, or to its direction register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OutputWrite {
     Stores,
@@ -17,7 +17,7 @@ pub enum OutputWrite {
 impl OutputWrite {
     /// The bits that change in a register that held `old`.
     #[inline(always)]
-    fn moves(self, old: u8, write: Write) -> u8 {
+    pub fn moves(self, old: u8, write: Write) -> u8 {
         if self == Self::Stores {
             return write.onto(old) ^ old;
         }

@@ -145,7 +145,6 @@ impl Machine {
     pub fn use_shared_clock(&mut self, pace: Pace) {
         let now = self.system.now(self.cpu.cycle);
         self.system.shared_clock = Some(shared_clock::SharedClock::new(pace, self.chip(), now));
-
         self.jit.forget(&mut self.code);
     }
 

@@ -95,3 +95,14 @@ fn the_programming_pin_is_an_output_only_if_a_fuse_frees_it(#[case] fuse: u8, #[
     bench.set("PORTA_DIR", 0x01);
     assert_eq!(bench.state("PA0"), state);
 }
+
+#[test]
+fn set_and_clear_leave_the_bits_that_are_already_so() {
+    for register in ["PORTB_DIR", "PORTB_OUT"] {
+        for (alias, expected) in [("SET", 0x07), ("CLR", 0x02), ("TGL", 0x06)] {
+            let mut bench = Bench::new(DB);
+            bench.set_all(&[("PORTB_DIR", 0x0f), (register, 0x03), (&format!("{register}{alias}"), 0x05)]);
+            assert_eq!(bench.get(register), expected, "{register}{alias}");
+        }
+    }
+}

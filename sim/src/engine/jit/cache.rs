@@ -7,7 +7,7 @@ use cranelift_codegen::ir::{Type, Value};
 
 use super::cells::{Cell, Cells, PACKED_FLAGS};
 use super::emitter::Emitter;
-use super::expression::{Expression, Form};
+use super::expression::Expression;
 use crate::isa::Logic;
 use crate::machine::Cpu;
 
@@ -92,9 +92,7 @@ impl Emitter<'_> {
     fn number_at(&mut self, first: Cell, width: Type, due: Cells) -> Option<(Cells, Type, Expression)> {
         let run = first.run(width.bytes()).filter(|&run| run.without(due) == Cells::NONE)?;
         let (joined, x) = (self.joined(run), &self.expressions);
-        let is_in_pieces =
-            matches!(x.form(joined), Form::Logic(Logic::Or, a, b) if x.possible(a) & x.possible(b) == 0);
-        (!is_in_pieces || x.is_emitted(joined)).then_some((run, width, joined))
+        (x.halves(joined).is_none() || x.is_emitted(joined)).then_some((run, width, joined))
     }
 
     /// What memory has of other flags that are dirty is lost, as it is of no use.

@@ -238,12 +238,14 @@ impl Emitter<'_> {
         };
         let (out, on) = self.fork(late);
         self.begin_cold(out);
-        self.aside(|this| {
-            this.write_back(Cells::ALL);
-            let cycle = this.cycle(0);
-            this.jump(step, &[cycle]);
-        });
+        self.aside(|this| this.go_to_step(step));
         self.begin(on);
+    }
+
+    pub fn go_to_step(&mut self, step: Block) {
+        self.write_back(Cells::ALL);
+        let cycle = self.cycle(0);
+        self.jump(step, &[cycle]);
     }
 
     pub fn call(&mut self, helper: Helper, argument: Value) -> Value {

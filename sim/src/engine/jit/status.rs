@@ -99,10 +99,10 @@ impl Split {
             Form::Logic(Logic::Xor, a, b) if depth > 0 => {
                 return [a, b].into_iter().for_each(|x| self.add(expressions, x, flag, depth - 1));
             }
-            Form::Field(field) => (field.of, Test::Set(shifted(field.mask, -field.shift))),
+            Form::Field(field) => (field.of, Test::Set(field.source_bits())),
             Form::IsZero(tested) if expressions.possible(tested) <= 0xff => {
                 let field = expressions.as_field(tested);
-                (field.of, Test::AllClear(shifted(field.mask, -field.shift)))
+                (field.of, Test::AllClear(field.source_bits()))
             }
             _ => (bit, Test::Set(1)),
         };

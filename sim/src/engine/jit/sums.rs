@@ -2,7 +2,7 @@
 
 use super::cells::{Cell, Cells};
 use super::emitter::Emitter;
-use super::expression::{Expression, Form, shifted};
+use super::expression::{Expression, Form};
 use crate::isa::{Arithmetic, Flag};
 
 const WIDEST_SUM_BITS: u32 = 32;
@@ -61,8 +61,7 @@ impl Emitter<'_> {
                 _ => (x.as_field(*value), false),
             };
             let is_computed = matches!(x.form(field.of), Form::Arithmetic(..));
-            if field.of == lower.total && is_computed && shifted(field.mask, -field.shift) >> lower.bits == 0
-            {
+            if field.of == lower.total && is_computed && field.source_bits() >> lower.bits == 0 {
                 let moved = x.field(total, field.shift, field.mask);
                 *value = if is_test { x.is_zero(moved) } else { moved };
             }

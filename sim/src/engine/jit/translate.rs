@@ -211,11 +211,7 @@ impl Translator<'_> {
 
     fn go_to_entry(&self, out: &mut Emitter, id: NodeId) {
         match out.steps[id].filter(|_| !self.plan.nodes[id].is_root) {
-            Some(step) => {
-                out.write_back(Cells::ALL);
-                let cycle = out.cycle(0);
-                out.jump(step, &[cycle]);
-            }
+            Some(step) => out.go_to_step(step),
             None => self.go_to_root(out, id),
         }
     }

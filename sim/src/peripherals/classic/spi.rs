@@ -25,8 +25,6 @@ const SPI2X: u8 = 0x01;
 /// By SPR. SPI2X halves them.
 const CYCLES_PER_HALF_BIT: [u32; 4] = [2, 8, 32, 64];
 
-const INPUT: Override = Override { output: Some(false), high: None, state: None };
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Role {
     Off,
@@ -120,7 +118,10 @@ impl Spi {
         }
         // A master leaves SS alone: a timer may be using that pin.
         if role == Role::Slave || self.role == Role::Slave {
-            cx.override_pin(self.select, if role == Role::Slave { INPUT } else { Override::default() });
+            cx.override_pin(
+                self.select,
+                if role == Role::Slave { Override::INPUT } else { Override::default() },
+            );
         }
         let was_off = self.role == Role::Off;
         (self.role, self.mode) = (role, mode);
@@ -135,14 +136,18 @@ impl Spi {
     fn holds(&self, cx: &Context) -> [(Pin, Override); 3] {
         let [mosi, miso, clock] = match self.role {
             Role::Off => [Override::default(); 3],
-            Role::Master => [spi::driven(true), INPUT, spi::driven(self.mode.clock_idles_high)],
-            Role::Slave => [INPUT, self.slave_output(cx), INPUT],
+            Role::Master => [spi::driven(true), Override::INPUT, spi::driven(self.mode.clock_idles_high)],
+            Role::Slave => [Override::INPUT, self.slave_output(cx), Override::INPUT],
         };
         [(self.mosi, mosi), (self.miso, miso), (self.clock, clock)]
     }
 
     fn slave_output(&self, cx: &Context) -> Override {
-        if cx.pins().is_high(self.select) { INPUT } else { spi::driven(self.slave.output(self.mode)) }
+        if cx.pins().is_high(self.select) {
+            Override::INPUT
+        } else {
+            spi::driven(self.slave.output(self.mode))
+        }
     }
 
     fn send(&mut self, byte: u8, cx: &mut Context) {
@@ -251,7 +256,7 @@ impl Peripheral for Spi {
             }
             Signal::PinReleased(released) => {
                 let hold = self.holds(cx).into_iter().find(|(pin, _)| *pin == released);
-                cx.override_pin(released, hold.map_or(INPUT, |(_, hold)| hold));
+                cx.override_pin(released, hold.map_or(Override::INPUT, |(_, hold)| hold));
             }
             Signal::Outside => {}
             _ => return,

@@ -24,8 +24,6 @@ const TWPS: u8 = 0x03;
 const TWGCE: u8 = 0x01;
 const ADDRESS_AT_RESET: u8 = 0xfe;
 
-const OPEN_DRAIN: Override = Override { output: Some(false), high: None, state: None };
-
 // Status codes. That for a byte that was not acknowledged is `NOT_ACKNOWLEDGED` more.
 const START: u8 = 0x08;
 const REPEATED_START: u8 = 0x10;
@@ -123,7 +121,7 @@ impl Twi {
         let is_on = self.control & TWEN != 0;
         if is_on != (before & TWEN != 0) {
             for pin in self.pins {
-                cx.override_pin(pin, if is_on { OPEN_DRAIN } else { Override::default() });
+                cx.override_pin(pin, if is_on { Override::INPUT } else { Override::default() });
                 cx.pull_up_outside(pin, is_on);
             }
             (self.role, self.activity) = (Role::Idle, None);
@@ -289,7 +287,7 @@ impl Peripheral for Twi {
     fn signal(&mut self, signal: Signal, cx: &mut Context) {
         match signal {
             Signal::Outside => self.publish(cx),
-            Signal::PinReleased(pin) => cx.override_pin(pin, OPEN_DRAIN),
+            Signal::PinReleased(pin) => cx.override_pin(pin, Override::INPUT),
             _ => {}
         }
     }

@@ -153,7 +153,7 @@ impl Usart {
         if std::mem::replace(&mut self.holds_receive_pin, receives) != receives
             && let Some(pin) = receive_pin
         {
-            cx.override_pin(pin, Override { output: receives.then_some(false), ..Override::default() });
+            cx.override_pin(pin, if receives { Override::INPUT } else { Override::default() });
         }
         self.connect_transmitter(cx);
 

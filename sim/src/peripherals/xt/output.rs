@@ -88,8 +88,7 @@ pub(super) fn driven(high: bool, state: Option<PinState>) -> Drive {
     Drive::Steady(Override { output: Some(true), high: Some(high), state })
 }
 
-/// Makes the pin an input whatever the port says.
-pub(super) const INPUT: Drive = Drive::Steady(Override { output: Some(false), high: None, state: None });
+pub(super) const INPUT: Drive = Drive::Steady(Override::INPUT);
 
 /// Puts every hold where it belongs, after a change to PORTMUX or to a pin's inversion.
 pub(super) fn reroute(cx: &mut Context) {

@@ -15,13 +15,7 @@ const PORTA: u16 = 0x400;
 const PORT_SPACING: u16 = 0x20;
 
 const DIR: RegisterId = 0x00;
-const DIRSET: RegisterId = 0x01;
-const DIRCLR: RegisterId = 0x02;
-const DIRTGL: RegisterId = 0x03;
 const OUT: RegisterId = 0x04;
-const OUTSET: RegisterId = 0x05;
-const OUTCLR: RegisterId = 0x06;
-const OUTTGL: RegisterId = 0x07;
 const IN: RegisterId = 0x08;
 const INTFLAGS: RegisterId = 0x09;
 const PINCONFIG: RegisterId = 0x0b;
@@ -30,6 +24,10 @@ const PINCTRLSET: RegisterId = 0x0d;
 const PINCTRLCLR: RegisterId = 0x0e;
 const PIN0CTRL: RegisterId = 0x10;
 const PIN7CTRL: RegisterId = 0x17;
+
+/// DIR and OUT are each followed by their SET, CLR and TGL registers.
+const ALIASES: [OutputWrite; 4] =
+    [OutputWrite::Stores, OutputWrite::Sets, OutputWrite::Clears, OutputWrite::Toggles];
 
 /// The registers of a VPORT, in order.
 const VIRTUAL: [RegisterId; 4] = [DIR, OUT, IN, INTFLAGS];
@@ -92,7 +90,6 @@ impl Port {
                 drivable: present & !reserved_pins(part, number),
                 asynchronous: if part.series.is_dx() { 0xff } else { FULLY_ASYNCHRONOUS },
                 shared_config: shared_config.clone(),
-
                 sense: Sense::default(),
                 sampled: 0,
                 listening: 0,
@@ -104,13 +101,14 @@ impl Port {
         DataAddress(u16::from(self.number) * VIRTUAL.len() as u16 + index)
     }
 
-    /// Sets DIR or OUT, which also read back through their SET, CLR and TGL registers.
+    /// Changes DIR or OUT, which also read back through their SET, CLR and TGL registers.
     #[inline]
-    fn set_drive(&mut self, register: RegisterId, value: u8, cx: &mut Context) {
-        let value = value & self.present;
+    fn change_drive(&mut self, register: RegisterId, kind: OutputWrite, write: Write, cx: &mut Context) {
+        let drive = cx.pins().drive(self.number);
+        let old = if register == OUT { drive.high } else { self.registers[DIR] };
+        let value = (old ^ kind.moves(old, write)) & self.present;
         (register..register + 4).for_each(|alias| self.registers.set(alias, value, cx));
         cx.set_stored(self.virtual_address(register / 4), value);
-        let drive = cx.pins().drive(self.number);
         let high = if register == OUT { value } else { drive.high };
         cx.drive_port(self.number, PortDrive { output: self.registers[DIR] & self.drivable, high, ..drive });
     }
@@ -200,23 +198,11 @@ impl Peripheral for Port {
     }
 
     fn start(&mut self, cx: &mut Context) {
-        use OutputWrite::{Clears, Sets, Stores, Toggles};
-        let [virtual_out, virtual_in] = [1, 2].map(|index| self.virtual_address(index));
-        let [out, set, clear, toggle] = [OUT, OUTSET, OUTCLR, OUTTGL].map(|id| self.registers.address(id));
-        let addresses = PortAddresses {
-            port: self.number,
-            output: virtual_out,
-            input: virtual_in,
-            again_from: Some(out),
-        };
-        let writes = [
-            (out, Stores),
-            (set, Sets),
-            (clear, Clears),
-            (toggle, Toggles),
-            (virtual_out, Stores),
-            (virtual_in, Toggles),
-        ];
+        let [output, input] = [1, 2].map(|index| self.virtual_address(index));
+        let addresses =
+            PortAddresses { port: self.number, output, input, again_from: Some(self.registers.address(OUT)) };
+        let mut writes = vec![(output, OutputWrite::Stores), (input, OutputWrite::Toggles)];
+        writes.extend((OUT..).map(|alias| self.registers.address(alias)).zip(ALIASES));
         cx.delegate_outputs(addresses, &writes);
         (PIN0CTRL..=PIN7CTRL).for_each(|control| cx.ignore_repeats(self.registers.address(control), true));
     }
@@ -227,16 +213,11 @@ impl Peripheral for Port {
     }
 
     fn write(&mut self, register: RegisterId, write: Write, cx: &mut Context) {
-        let (direction, out, ones) = (self.registers[DIR], cx.pins().drive(self.number).high, write.ones);
+        let ones = write.ones;
         match register {
-            DIR => self.set_drive(DIR, write.onto(direction), cx),
-            DIRSET => self.set_drive(DIR, direction | ones, cx),
-            DIRCLR => self.set_drive(DIR, direction & !ones, cx),
-            DIRTGL => self.set_drive(DIR, direction ^ ones, cx),
-            OUT => self.set_drive(OUT, write.onto(out), cx),
-            OUTSET => self.set_drive(OUT, out | ones, cx),
-            OUTCLR => self.set_drive(OUT, out & !ones, cx),
-            OUTTGL | IN => self.set_drive(OUT, out ^ ones, cx),
+            DIR..OUT => self.change_drive(DIR, ALIASES[usize::from(register - DIR)], write, cx),
+            OUT..IN => self.change_drive(OUT, ALIASES[usize::from(register - OUT)], write, cx),
+            IN => self.change_drive(OUT, OutputWrite::Toggles, write, cx),
             INTFLAGS => self.set_flags(self.registers[INTFLAGS] & !ones | self.sense.low & !self.sampled, cx),
             PINCONFIG => self.shared_config.iter().for_each(|&address| cx.set_stored(address, ones)),
             PINCTRLUPD | PINCTRLSET | PINCTRLCLR => {

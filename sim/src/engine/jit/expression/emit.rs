@@ -95,8 +95,8 @@ impl Expressions {
                 (value, !sense)
             }
             Form::IsZero(tested) => (self.emit(tested, code), false),
-            Form::Field(Field { of, shift, mask }) => {
-                let in_place = Field { of, shift: 0, mask: shifted(mask, -shift) };
+            Form::Field(field) => {
+                let in_place = Field { of: field.of, shift: 0, mask: field.source_bits() };
                 (self.emit_field(in_place, u64::MAX, code), true)
             }
             _ => (self.emit(bit, code), true),

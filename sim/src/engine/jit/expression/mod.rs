@@ -7,7 +7,6 @@
 mod emit;
 
 use cranelift_codegen::ir::Value;
-
 use rustc_hash::FxHashMap;
 
 use crate::isa::{Arithmetic, Logic};
@@ -28,6 +27,13 @@ pub(super) struct Field {
     pub of: Expression,
     pub shift: i32,
     pub mask: u64,
+}
+
+impl Field {
+    /// The bits of `of` that it takes.
+    pub fn source_bits(self) -> u64 {
+        shifted(self.mask, -self.shift)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -177,20 +183,21 @@ impl Expressions {
             .reduce(|a, b| self.add(Form::Logic(Logic::Or, a, b), self.possible(a) | self.possible(b)))
     }
 
+    /// The two values that `x` puts side by side, if it is such a join.
+    pub fn halves(&self, x: Expression) -> Option<[Expression; 2]> {
+        match self.form(x) {
+            Form::Logic(Logic::Or, a, b) if self.possible(a) & self.possible(b) == 0 => Some([a, b]),
+            _ => None,
+        }
+    }
+
     fn collect_pieces(&self, field: Field, pieces: &mut Vec<Field>) {
-        match self.form(field.of) {
-            Form::Logic(Logic::Or, a, b) if self.possible(a) & self.possible(b) == 0 => {
-                for part in [self.as_field(a), self.as_field(b)] {
-                    let mask = shifted(part.mask, field.shift) & field.mask;
-                    if mask != 0 {
-                        self.collect_pieces(
-                            Field { of: part.of, shift: part.shift + field.shift, mask },
-                            pieces,
-                        );
-                    }
-                }
+        let Some(halves) = self.halves(field.of) else { return pieces.push(field) };
+        for part in halves.map(|half| self.as_field(half)) {
+            let mask = shifted(part.mask, field.shift) & field.mask;
+            if mask != 0 {
+                self.collect_pieces(Field { of: part.of, shift: part.shift + field.shift, mask }, pieces);
             }
-            _ => pieces.push(field),
         }
     }
 
@@ -237,9 +244,6 @@ impl Expressions {
 
     fn step(&mut self, word: Expression, step: i64) -> Expression {
         let (base, offset) = self.displaced(word);
-        if offset + step == 0 {
-            return base;
-        }
         let offset = self.constant((offset + step) as u64);
         self.wide(Arithmetic::Add, base, offset)
     }
@@ -290,7 +294,7 @@ impl Expressions {
             // The two halves of one word, as ADIW and MUL test them.
             Form::Logic(Logic::Or, a, b) if self.as_field(a).of == self.as_field(b).of => {
                 let (a, b) = (self.as_field(a), self.as_field(b));
-                let both = self.field(a.of, 0, shifted(a.mask, -a.shift) | shifted(b.mask, -b.shift));
+                let both = self.field(a.of, 0, a.source_bits() | b.source_bits());
                 self.add(Form::IsZero(both), 1)
             }
             _ => self.add(Form::IsZero(x), 1),

@@ -157,7 +157,6 @@ impl<C: Controls> Peripheral for Timer<C> {
                     self.controls.await_capture(cx);
                 }
             }
-
             _ => self.controls.write(register, write, &mut self.unit, cx),
         }
         self.publish(cx);
