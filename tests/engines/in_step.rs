@@ -19,18 +19,22 @@ fn run(machine: &mut Machine, time: Duration) -> (Vec<Stop>, Vec<Event>) {
     }
 }
 
-/// Compares all that can be seen, six times in the first 120 ms. Every other stretch records the pins.
+/// Compares all that can be seen, six times in the first 120 ms. It does so with the pins recorded, and without.
 pub fn assert_engines_agree(board: Board, name: &str) {
-    let mut plain = board.into_machine();
+    let mut start = board.into_machine();
+    for records in [true, false] {
+        start.set_recording(Recording { pin_states: records, pin_levels: records });
+        compare(start.clone(), name);
+    }
+}
 
+fn compare(mut plain: Machine, name: &str) {
     let mut compiled = plain.clone();
     plain.set_engine(Engine::Interpreter);
     plain.set_skipping(false);
     compiled.set_engine(Engine::EagerJit);
-    for step in 1..=6 {
-        let (time, records) = (Duration::from_micros(step * 20_011), step % 2 == 1);
+    for time in (1..=6).map(|step| Duration::from_micros(step * 20_011)) {
         let [expected, actual] = [&mut plain, &mut compiled].map(|machine| {
-            machine.set_recording(Recording { pin_states: records, pin_levels: records });
             let seen = run(machine, time);
             let covered: Vec<_> = machine.covered().collect();
             (
