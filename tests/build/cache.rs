@@ -11,24 +11,24 @@ use rstest::rstest;
 use sketchproof::build::Spec;
 use walkdir::WalkDir;
 
-use crate::fixture::{Folder, SMALL_BOARD, fqbn, holds, run};
+use crate::fixture::{SMALL_BOARD, Scratch, fqbn, holds, run};
 
 const BUILD: [&str; 6] = ["build", "main", "--hardware", "hardware", "--fqbn", SMALL_BOARD];
 
 /// Gives the platform a C++ compiler that runs `script` first.
-fn wrap_compiler(folder: &Folder, script: &str) {
+fn wrap_compiler(folder: &Scratch, script: &str) {
     let wrapper = folder.write("wrapper", format!("#!/bin/sh\n{script}\nexec /usr/bin/avr-g++ \"$@\"\n"));
     fs::set_permissions(&wrapper, fs::Permissions::from_mode(0o755)).unwrap();
     let recipes = fs::read_to_string(folder.path("hardware/test/avr/platform.txt")).unwrap();
     folder.write(
         "hardware/test/avr/platform.txt",
         recipes
-            .replace("\"{compiler.path}{compiler.cpp.cmd}\"", &format!("sh {}", wrapper.display()))
+            .replace("\"{compiler.path}{compiler.cpp.cmd}\"", &format!("sh \"{}\"", wrapper.display()))
             .replace("recipe.preproc.macros=sh ", "recipe.preproc.macros="),
     );
 }
 
-fn cached_files(folder: &Folder) -> Vec<PathBuf> {
+fn cached_files(folder: &Scratch) -> Vec<PathBuf> {
     let entries = WalkDir::new(folder.path("cache")).into_iter().map(Result::unwrap);
     entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
 }
@@ -47,7 +47,7 @@ fn cached_files(folder: &Folder) -> Vec<PathBuf> {
 )]
 #[case::recipe("hardware/test/avr/platform.local.txt", "build.extra_flags=-DTEXT=\"@\"")]
 fn a_change_to_any_input_is_built(#[case] file: &str, #[case] contents: &str) {
-    let folder = Folder::small(
+    let folder = Scratch::small(
         "#include \"text.h\"\n#include \"../shared/outside.h\"\n#include \"hidden.h\"\n#if __has_include(\"optional.h\")\n#include \"optional.h\"\n#endif\n#ifndef TEXT\n#define TEXT \"none\"\n#endif",
         "SHOW(TEXT)",
     );
@@ -75,9 +75,9 @@ fn a_change_to_any_input_is_built(#[case] file: &str, #[case] contents: &str) {
 
 #[test]
 fn threads_and_variants_share_their_steps_and_a_second_build_runs_nothing() {
-    let folder = Folder::small("", "");
+    let folder = Scratch::small("", "");
     let log = folder.path("log");
-    wrap_compiler(&folder, &format!("echo \"$*\" >> {}", log.display()));
+    wrap_compiler(&folder, &format!("echo \"$*\" >> '{}'", log.display()));
     let build_pairs = || {
         let builder = folder.own_builder();
         thread::scope(|scope| {
@@ -99,8 +99,8 @@ fn threads_and_variants_share_their_steps_and_a_second_build_runs_nothing() {
 
 #[test]
 fn a_header_saved_during_the_build_is_not_missed() {
-    let folder = Folder::small("#include \"text.h\"", "SHOW(TEXT)");
-    let header = folder.write("main/text.h", "#define TEXT \"first\"").display().to_string();
+    let folder = Scratch::small("#include \"text.h\"", "SHOW(TEXT)");
+    let header = format!("'{}'", folder.write("main/text.h", "#define TEXT \"first\"").display());
     let edit = format!("grep -q first {header} && sleep 0.05 && echo '#define TEXT \"later\"' > {header}");
     wrap_compiler(
         &folder,
@@ -112,7 +112,7 @@ fn a_header_saved_during_the_build_is_not_missed() {
 
 #[test]
 fn the_date_is_fixed_unless_the_firmware_is_for_use() {
-    let folder = Folder::small("", "SHOW(__DATE__ __TIME__)");
+    let folder = Scratch::small("", "SHOW(__DATE__ __TIME__)");
     assert!(holds(&folder.build_for(SMALL_BOARD).unwrap(), b"Jan  1 202500:00:00"));
     let mut spec = Spec::lto();
     spec.tweaks.real_date = true;
@@ -124,7 +124,7 @@ fn the_date_is_fixed_unless_the_firmware_is_for_use() {
 
 #[test]
 fn several_processes_fill_one_cache() {
-    let folder = Folder::small("", "SHOW(\"shared\")");
+    let folder = Scratch::small("", "SHOW(\"shared\")");
     let outs = ["a", "b", "c", "d"];
     let running =
         outs.map(|out| folder.command(&BUILD).args(["--out", out]).stdout(Stdio::null()).spawn().unwrap());
@@ -137,7 +137,7 @@ fn several_processes_fill_one_cache() {
 
 #[test]
 fn a_damaged_file_in_the_cache_is_made_again() {
-    let folder = Folder::small("", "SHOW(\"sound\")");
+    let folder = Scratch::small("", "SHOW(\"sound\")");
     let hex = folder.build_for(SMALL_BOARD).unwrap().firmware.to_hex();
     for file in cached_files(&folder) {
         File::options().write(true).open(&file).unwrap().set_len(10).unwrap();
@@ -147,12 +147,12 @@ fn a_damaged_file_in_the_cache_is_made_again() {
 
 #[rstest]
 fn a_signal_leaves_no_compiler_running_and_the_cache_sound(#[values("KILL", "TERM", "INT")] signal: &str) {
-    let folder = Folder::small("", "");
+    let folder = Scratch::small("", "");
     let (slow, pid_file) = (folder.write("slow", ""), folder.path("pid"));
-    let stall = format!("sleep 60 & echo $! > {0}.new; mv {0}.new {0}; wait", pid_file.display());
+    let stall = format!("sleep 60 & echo $! > '{0}.new'; mv '{0}.new' '{0}'; wait", pid_file.display());
     wrap_compiler(
         &folder,
-        &format!("case \"$*\" in *small/main.cpp*) test -e {} && {{ {stall}; }};; esac", slow.display()),
+        &format!("case \"$*\" in *small/main.cpp*) test -e '{}' && {{ {stall}; }};; esac", slow.display()),
     );
     let eventually = |holds: &dyn Fn() -> bool| {
         (0..3000).any(|_| {
@@ -190,7 +190,7 @@ fn a_signal_leaves_no_compiler_running_and_the_cache_sound(#[values("KILL", "TER
 
 #[test]
 fn a_write_that_fails_is_an_error_and_leaves_the_cache_sound() {
-    let folder = Folder::small("", "SHOW(\"room\")");
+    let folder = Scratch::small("", "SHOW(\"room\")");
     let build = folder.command(&BUILD);
     for blocks in [0, 1, 4] {
         // A limit on the size of files fails writes half way, as a full disk does.
@@ -210,7 +210,7 @@ fn a_write_that_fails_is_an_error_and_leaves_the_cache_sound() {
 
 #[test]
 fn a_cache_over_its_bound_drops_what_is_oldest() {
-    let folder = Folder::small("", "");
+    let folder = Scratch::small("", "");
     let long_ago = |hours: u64| SystemTime::now() - Duration::from_secs(hours * 3600);
     for shard in 0..256 {
         for (name, hours, bytes) in [("older", 3, 200_000), ("old", 2, 1)] {

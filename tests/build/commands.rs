@@ -5,16 +5,16 @@ use std::fs;
 use rstest::rstest;
 use sketchproof::firmware::Firmware;
 
-use crate::fixture::{EMPTY, Folder, SMALL_BOARD, run};
+use crate::fixture::{EMPTY, SMALL_BOARD, Scratch, run};
 use crate::support::{cache_dir, json_lines};
 
-fn sketchproof(folder: &Folder, line: &str) -> (i32, String) {
+fn sketchproof(folder: &Scratch, line: &str) -> (i32, String) {
     run(folder.command(&line.split(' ').collect::<Vec<_>>()).env("SKETCHPROOF_CACHE_DIR", cache_dir()))
 }
 
 #[test]
 fn build_writes_the_firmware_and_leaves_the_sketch_alone() {
-    let folder = Folder::with_sketch(format!(
+    let folder = Scratch::with_sketch(format!(
         "#include <avr/eeprom.h>\nconst char EEMEM saved[] __attribute__((used)) = \"abc\";\n{}",
         EMPTY.replace("setup() {", "setup() { PORTB = eeprom_read_byte((uint8_t *)saved);")
     ));
@@ -38,7 +38,7 @@ fn build_writes_the_firmware_and_leaves_the_sketch_alone() {
 
 #[test]
 fn json_has_a_line_for_each_build_and_each_board_its_own_folder() {
-    let folder = Folder::with_sketch(EMPTY);
+    let folder = Scratch::with_sketch(EMPTY);
     folder.write("broken/broken.ino", "\nnonsense");
     let mut command = folder.command(&[
         "build",
@@ -76,7 +76,7 @@ fn json_has_a_line_for_each_build_and_each_board_its_own_folder() {
 #[case("build main --variant damaged.hex", "damaged.hex")]
 #[case("build main --cache-dir damaged.hex", "cannot create the cache folder")]
 fn a_mistake_gets_a_clear_error_and_status_2(#[case] line: &str, #[case] message: &str) {
-    let folder = Folder::with_sketch(EMPTY);
+    let folder = Scratch::with_sketch(EMPTY);
     folder.write("empty/README", "");
     folder.write("damaged.hex", ":10000");
     let (status, said) = sketchproof(&folder, line);
@@ -85,14 +85,14 @@ fn a_mistake_gets_a_clear_error_and_status_2(#[case] line: &str, #[case] message
 
 #[test]
 fn the_tools_own_output_is_one_flag_away() {
-    let folder = Folder::with_sketch("void absent();\nvoid setup() { absent(); }\nvoid loop() {}");
+    let folder = Scratch::with_sketch("void absent();\nvoid setup() { absent(); }\nvoid loop() {}");
     assert!(!sketchproof(&folder, "build main").1.contains("collect2"));
     assert!(sketchproof(&folder, "build main --verbose").1.contains("collect2: error"));
 }
 
 #[test]
 fn source_and_file_names_cannot_drive_the_terminal() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     folder.write("a\x1b[2J/a\x1b[2J.ino", "#error \x1b]0;title\x07 \x1b[2J");
     let (status, said) = run(folder
         .command(&["build", ".", "--verbose"])
@@ -104,7 +104,7 @@ fn source_and_file_names_cannot_drive_the_terminal() {
 
 #[test]
 fn an_export_list_is_reported_beside_preserving_everything() {
-    let folder = Folder::with_sketch(format!("int spare() {{ return PINB; }}\n{EMPTY}"));
+    let folder = Scratch::with_sketch(format!("int spare() {{ return PINB; }}\n{EMPTY}"));
     folder.write("list", "loop");
     let (_, said) = sketchproof(&folder, "build main --variant exports=list --verbose");
     assert!(
@@ -115,7 +115,7 @@ fn an_export_list_is_reported_beside_preserving_everything() {
 
 #[test]
 fn doctor_lists_what_is_installed_and_whether_a_board_is_ready() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     folder.platform("home/Arduino/hardware/test/avr");
     folder.write("home/Arduino/libraries/Lcd/library.properties", "name=My Lcd\nversion=2.1");
     let (status, said) = sketchproof(&folder, &format!("doctor --fqbn {SMALL_BOARD}"));

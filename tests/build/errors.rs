@@ -3,7 +3,7 @@
 use rstest::rstest;
 use sketchproof::build::{BuildError, Fqbn, Sketch, Spec};
 
-use crate::fixture::{Folder, SMALL_BOARD, blamed, builder, fqbn};
+use crate::fixture::{SMALL_BOARD, Scratch, blamed, builder, fqbn};
 use crate::support::{Compiler, project};
 
 fn error_of(name: &str, compiler: Compiler, spec: &Spec) -> BuildError {
@@ -52,7 +52,7 @@ fn the_export_that_an_error_offers_mends_the_link(
     #[values(Compiler::Gcc5, Compiler::Gcc14)] compiler: Compiler,
 ) {
     let error = error_of("asm_only_symbol", compiler, &Spec::lto()).to_string();
-    let list = Folder::new();
+    let list = Scratch::new();
     let spec =
         Spec { exports: Some(list.write("exports.txt", error.lines().last().unwrap())), ..Spec::lto() };
     let sketch = Sketch::open(project("sketches/errors/asm_only_symbol")).unwrap();
@@ -66,7 +66,7 @@ fn quoted_source_is_not_the_message() {
 
 #[rstest]
 fn a_bad_constant_pin_shows_the_call_and_the_cores_message(#[values("tiny3217", "avr128db48")] board: &str) {
-    let folder = Folder::with_sketch("void setup() {\n  pinMode(200, OUTPUT);\n}\nvoid loop() {}\n");
+    let folder = Scratch::with_sketch("void setup() {\n  pinMode(200, OUTPUT);\n}\nvoid loop() {}\n");
     let board = fqbn(&format!("sketchproof:megaavr:{board}"));
     let error = builder(Compiler::Gcc14).build(&folder.sketch(), &board, &Spec::lto()).unwrap_err();
     assert_eq!(blamed(&error), ("main.ino".into(), 2));
@@ -76,7 +76,7 @@ fn a_bad_constant_pin_shows_the_call_and_the_cores_message(#[values("tiny3217", 
 #[test]
 fn a_truncated_relocation_is_told_as_a_size() {
     let folder =
-        Folder::small("__attribute__((noinline)) void big() { asm(\".fill 4000, 2, 0\"); }", "big()");
+        Scratch::small("__attribute__((noinline)) void big() { asm(\".fill 4000, 2, 0\"); }", "big()");
     folder.write(
         "hardware/test/avr/boards.local.txt",
         "small.build.mcu=attiny412\nsmall.upload.maximum_size=4096",
@@ -102,7 +102,7 @@ fn an_oversized_program_is_told_by_how_much_and_why(
     #[case] limit: u32,
     #[values(Compiler::Gcc5, Compiler::Gcc14)] compiler: Compiler,
 ) {
-    let folder = Folder::with_sketch(format!(
+    let folder = Scratch::with_sketch(format!(
         "\n{table}\nvoid setup() {{ asm volatile(\"\" :: \"r\"(big)); }}\nvoid loop() {{}}"
     ));
     let error = builder(compiler).build(&folder.sketch(), &fqbn(board), &Spec::lto()).unwrap_err();

@@ -3,7 +3,7 @@
 use rstest::rstest;
 use sketchproof::build::{Fqbn, Spec};
 
-use crate::fixture::{Folder, blamed, builder};
+use crate::fixture::{Scratch, blamed, builder};
 use crate::support::Compiler;
 
 const SKETCH: &str = r#"
@@ -18,8 +18,8 @@ void setup() { PORTB = scale(2); }
 void loop() {}
 "#;
 
-fn with_list(list: &[u8]) -> (Folder, Spec) {
-    let folder = Folder::with_sketch(SKETCH);
+fn with_list(list: &[u8]) -> (Scratch, Spec) {
+    let folder = Scratch::with_sketch(SKETCH);
     let spec = Spec { exports: Some(folder.write("my exports.txt", list)), ..Spec::lto() };
     (folder, spec)
 }

@@ -1,16 +1,15 @@
 //! Sketches, libraries and platforms written for one test.
 
 use std::fs;
-use std::path::PathBuf;
 
 use sketchproof::build::{Build, BuildError, BuildOptions, Builder, Fqbn, Sketch, Spec};
-use tempfile::TempDir;
 
+pub use crate::support::Scratch;
 use crate::support::{self, Compiler};
 
 pub const EMPTY: &str = "void setup() {}\nvoid loop() {}\n";
 pub const DEBIAN_PLATFORM: &str = "/usr/share/arduino/hardware/arduino/avr";
-/// The board of [`Folder::platform`].
+/// The board of [`Scratch::platform`].
 pub const SMALL_BOARD: &str = "test:avr:small";
 
 pub fn options(compiler: Compiler) -> BuildOptions {
@@ -40,26 +39,12 @@ pub fn blamed(error: &BuildError) -> (String, u32) {
     (place.file.file_name().unwrap().to_str().unwrap().to_owned(), place.line)
 }
 
-pub struct Folder(TempDir);
-
-impl Folder {
-    pub fn new() -> Self {
-        Folder(tempfile::tempdir().unwrap())
-    }
-
+impl Scratch {
     /// A folder with the sketch `main`.
     pub fn with_sketch(text: impl AsRef<[u8]>) -> Self {
-        let folder = Folder::new();
+        let folder = Scratch::new();
         folder.write("main/main.ino", text);
         folder
-    }
-
-    pub fn path(&self, path: &str) -> PathBuf {
-        self.0.path().canonicalize().unwrap().join(path)
-    }
-
-    pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) -> PathBuf {
-        crate::support::write_file(self.path(path), contents)
     }
 
     pub fn sketch(&self) -> Sketch {
@@ -106,7 +91,7 @@ impl Folder {
     /// A folder with the small platform, and a sketch whose `setup` is `body`.
     pub fn small(prelude: &str, body: &str) -> Self {
         let folder =
-            Folder::with_sketch(format!("{prelude}\nvoid setup() {{ {body}; }}\nvoid loop() {{}}\n"));
+            Scratch::with_sketch(format!("{prelude}\nvoid setup() {{ {body}; }}\nvoid loop() {{}}\n"));
         folder.platform("hardware/test/avr");
         folder
     }

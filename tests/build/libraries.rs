@@ -4,11 +4,11 @@ use std::process::Command;
 
 use rstest::rstest;
 
-use crate::fixture::{Folder, SMALL_BOARD, blamed, holds};
+use crate::fixture::{SMALL_BOARD, Scratch, blamed, holds};
 
 #[test]
 fn libraries_are_found_through_each_other_and_only_where_the_preprocessor_goes() {
-    let folder = Folder::small("#include <First.h>\n#if 0\n#include <Unused.h>\n#endif", "first()");
+    let folder = Scratch::small("#include <First.h>\n#if 0\n#include <Unused.h>\n#endif", "first()");
     folder.write("libraries/First/library.properties", "name=The First");
     folder.write("libraries/First/src/First.h", "void first();");
     folder.write("libraries/First/src/deep/first.cpp", "#include <Flat.h>\nvoid first() { flat(); }");
@@ -37,7 +37,7 @@ fn of_two_libraries_with_a_header_arduinos_choice_is_taken(
     #[case] winner: (&str, &str),
     #[case] loser: (&str, &str),
 ) {
-    let folder = Folder::small("#include <Lcd.h>", "");
+    let folder = Scratch::small("#include <Lcd.h>", "");
     for (dir, properties) in [winner, loser] {
         folder.write(&format!("{dir}/library.properties"), properties);
         folder.write(&format!("{dir}/Lcd.h"), "");
@@ -48,7 +48,7 @@ fn of_two_libraries_with_a_header_arduinos_choice_is_taken(
 
 #[rstest]
 fn an_archived_library_brings_only_the_files_in_use(#[values(false, true)] archived: bool) {
-    let folder = Folder::small("#include <Timers.h>", "");
+    let folder = Scratch::small("#include <Timers.h>", "");
     folder.write("libraries/Timers/library.properties", format!("dot_a_linkage={archived}"));
     folder.write("libraries/Timers/src/Timers.h", "");
     folder.write(
@@ -60,7 +60,7 @@ fn an_archived_library_brings_only_the_files_in_use(#[values(false, true)] archi
 
 #[test]
 fn a_precompiled_library_is_linked_in_place_of_its_sources_and_counts_as_an_input() {
-    let folder = Folder::small("#include <Closed.h>", "GPIOR0 = secret[GPIOR1]");
+    let folder = Scratch::small("#include <Closed.h>", "GPIOR0 = secret[GPIOR1]");
     folder.write("libraries/Closed/library.properties", "precompiled=full");
     folder.write("libraries/Closed/src/Closed.h", "extern \"C\" const char secret[];");
     folder.write("libraries/Closed/src/closed.c", "#error the archive stands for this");
@@ -88,7 +88,7 @@ fn a_precompiled_library_is_linked_in_place_of_its_sources_and_counts_as_an_inpu
 
 #[test]
 fn a_missing_header_names_its_line_and_the_nearest_until_it_is_installed() {
-    let folder = Folder::small("\n#include <servo.h>", "");
+    let folder = Scratch::small("\n#include <servo.h>", "");
     folder.write("libraries/Servo/Servo.h", "");
     let error = folder.build_for(SMALL_BOARD).unwrap_err();
     assert_eq!(blamed(&error), ("main.ino".into(), 2));
@@ -99,7 +99,7 @@ fn a_missing_header_names_its_line_and_the_nearest_until_it_is_installed() {
 
 #[test]
 fn a_profile_can_name_a_librarys_folder() {
-    let folder = Folder::small("#include <Own.h>", "");
+    let folder = Scratch::small("#include <Own.h>", "");
     folder.write(
         "main/sketch.yaml",
         "default_profile: p\nprofiles:\n  p:\n    libraries:\n      - dir: ../vendor/Own\n",

@@ -6,7 +6,7 @@ use rstest::rstest;
 use sketchproof::build::{Note, PortPin, Spec};
 use sketchproof::sim::Hertz;
 
-use crate::fixture::{EMPTY, Folder, SMALL_BOARD, builder, fqbn, holds, run};
+use crate::fixture::{EMPTY, SMALL_BOARD, Scratch, builder, fqbn, holds, run};
 use crate::support::Compiler;
 
 #[rstest]
@@ -58,7 +58,7 @@ fn a_modern_chips_pins_are_found_too() {
 
 #[test]
 fn the_later_of_two_menus_that_set_one_property_wins_with_a_note() {
-    let folder = Folder::small("", "SHOW(TIMER)");
+    let folder = Scratch::small("", "SHOW(TIMER)");
     folder.write(
         "hardware/test/avr/boards.local.txt",
         "small.build.extra_flags=-DTIMER=\"timer{build.timer}\"\nsmall.menu.chip.a.build.timer=A\nsmall.menu.millis.usual=Usual\nsmall.menu.millis.b.build.timer=B\n",
@@ -71,7 +71,7 @@ fn the_later_of_two_menus_that_set_one_property_wins_with_a_note() {
 
 #[test]
 fn a_board_can_take_its_core_recipes_and_libraries_from_another_vendor() {
-    let folder = Folder::small("#include <Bundled.h>", "SHOW(WHO); variant()");
+    let folder = Scratch::small("#include <Bundled.h>", "SHOW(WHO); variant()");
     folder.write("hardware/test/avr/libraries/Bundled/Bundled.h", "extern \"C\" void variant();");
     folder.write(
         "hardware/other/avr/boards.txt",
@@ -84,13 +84,13 @@ fn a_board_can_take_its_core_recipes_and_libraries_from_another_vendor() {
 
 #[test]
 fn hooks_run_in_order_and_what_they_write_counts() {
-    let folder = Folder::small("", "SHOW(TEXT)");
+    let folder = Scratch::small("", "SHOW(TEXT)");
     let hooks = [
         "recipe.hooks.prebuild.2.pattern=cp \"{build.path}/copy\" \"{build.path}/options\"",
         "recipe.hooks.prebuild.10.pattern=cp \"{build.source.path}/../text\" \"{build.path}/copy\"",
         "recipe.hooks.prebuild.3.pattern=",
         "recipe.hooks.linking.postlink.1.pattern=test -f \"{build.path}/{build.project_name}.elf\"",
-        "recipe.hooks.objcopy.postobjcopy.1.pattern=sh -c 'echo signed >> {build.path}/{build.project_name}.eep'",
+        "recipe.hooks.objcopy.postobjcopy.1.pattern=sh -c 'echo signed >> \"{build.path}/{build.project_name}.eep\"'",
         "recipe.hooks.savehex.presavehex.1.pattern=touch \"{sketch_path}/litter\"",
         "compiler.cpp.extra_flags=\"@{build.path}/options\"",
     ];
@@ -113,7 +113,7 @@ fn hooks_run_in_order_and_what_they_write_counts() {
 #[case::unpacked_ide("home/arduino-1.8.19/hardware/test/avr", SMALL_BOARD)]
 #[case::platformio("home/.platformio/packages/framework-arduino-avr-minicore", "MiniCore:avr:small")]
 fn a_platform_is_found_where_it_was_installed(#[case] dir: &str, #[case] board: &str) {
-    let folder = Folder::with_sketch(EMPTY);
+    let folder = Scratch::with_sketch(EMPTY);
     folder.platform(dir);
     if dir.contains("packages/test") {
         folder.write("home/.arduino15/packages/test/hardware/avr/1.9.0/boards.txt", "");
@@ -134,7 +134,7 @@ fn the_compiler_is_the_one_that_the_boards_manager_installed(
     #[case] declared: Option<&str>,
     #[case] version: &str,
 ) {
-    let folder = Folder::with_sketch(EMPTY);
+    let folder = Scratch::with_sketch(EMPTY);
     let platform = "home/.arduino15/packages/test/hardware/avr/1.0.0";
     folder.platform(platform);
     folder
@@ -155,7 +155,7 @@ fn the_compiler_is_the_one_that_the_boards_manager_installed(
 
 #[test]
 fn a_compiler_that_knows_the_chip_is_picked_or_asked_for() {
-    let folder = Folder::small("", "");
+    let folder = Scratch::small("", "");
     folder.write("hardware/test/avr/boards.local.txt", "small.build.mcu=avr128db48");
     let build =
         || run(&mut folder.command(&["build", "main", "--hardware", "hardware", "--fqbn", SMALL_BOARD]));
@@ -171,7 +171,7 @@ fn a_compiler_that_knows_the_chip_is_picked_or_asked_for() {
 
 #[test]
 fn a_core_that_maps_flash_itself_keeps_that_flash_for_itself() {
-    let folder = Folder::small(
+    let folder = Scratch::small(
         "const char mapped[] __attribute__((section(\".FLMAP_SECTION3\"))) = \"mapped\";",
         "GPR.GPR0 = mapped[GPR.GPR1] + \"plain\"[GPR.GPR1]",
     );
@@ -184,7 +184,7 @@ fn a_core_that_maps_flash_itself_keeps_that_flash_for_itself() {
 
 #[test]
 fn with_no_compiler_the_error_says_what_to_install() {
-    let folder = Folder::small("", "");
+    let folder = Scratch::small("", "");
     folder.write("hardware/test/avr/platform.local.txt", "compiler.path={runtime.tools.avr-gcc.path}/bin/");
     let (status, said) = run(folder
         .command(&["build", "main", "--hardware", "hardware", "--fqbn", SMALL_BOARD])

@@ -5,12 +5,12 @@ use std::path::Path;
 
 use sketchproof::build::{Fqbn, Sketch, Spec};
 
-use crate::fixture::{DEBIAN_PLATFORM, Folder, builder};
+use crate::fixture::{DEBIAN_PLATFORM, Scratch, builder};
 use crate::support::{Compiler, arduino_builder, arduino_examples, cache_dir, project};
 
 /// The hex and EEPROM files of arduino-builder, if it can build the sketch.
 fn reference(sketch: &Sketch) -> Option<[String; 2]> {
-    let (out, cores) = (Folder::new(), cache_dir().with_file_name("arduino-builder"));
+    let (out, cores) = (Scratch::new(), cache_dir().with_file_name("arduino-builder"));
     fs::create_dir_all(&cores).unwrap();
     let mut command = arduino_builder(&cores, &out.path(""));
     command.arg(sketch.main_file());
@@ -33,7 +33,7 @@ fn count_equal(dirs: &[&Path]) -> usize {
 
 #[test]
 fn a_sample_equals_arduino_builders() {
-    let folder = Folder::with_sketch(
+    let folder = Scratch::with_sketch(
         "#include <SPI.h>\n#include <Wire.h>\nextern \"C\" void c(), s();\nvoid a(), z();\nvoid setup() { SPI.begin(); Wire.begin(); tab(); }\nvoid loop() { a(); z(); c(); s(); }\n",
     );
     folder.write("main/tab.ino", "String name(\"tab\");\nvoid tab() { Serial.print(name); }\n");

@@ -3,7 +3,7 @@
 use rstest::rstest;
 use sketchproof::build::{BuildError, Fqbn, Origin, Sketch, Spec};
 
-use crate::fixture::{EMPTY, Folder, blamed, builder, fqbn, holds};
+use crate::fixture::{EMPTY, Scratch, blamed, builder, fqbn, holds};
 use crate::support::Compiler;
 
 #[rstest]
@@ -59,7 +59,7 @@ use crate::support::Compiler;
     "void setup() { String s; f(s, 0); }\nconst char *const *f(const String &s, void (*done)(int)) { return 0; }"
 )]
 fn a_function_can_be_called_before_it_is_defined(#[case] source: &str) {
-    let folder = Folder::with_sketch(format!("{source}\nvoid loop() {{}}\n"));
+    let folder = Scratch::with_sketch(format!("{source}\nvoid loop() {{}}\n"));
     folder.build(Compiler::Gcc5, "no-lto").unwrap_or_else(|error| panic!("{error}"));
 }
 
@@ -101,13 +101,13 @@ fn no_extension_of_gcc_hides_the_function_after_it() {
         .enumerate()
         .map(|(n, odd)| format!("{odd}\nbyte f{n}(byte) {{ return 1; }}\n"))
         .collect();
-    let folder = Folder::with_sketch(format!("void setup() {{ {calls} }}\nvoid loop() {{}}\n{rest}"));
+    let folder = Scratch::with_sketch(format!("void setup() {{ {calls} }}\nvoid loop() {{}}\n{rest}"));
     folder.build(Compiler::Gcc5, "no-lto").unwrap_or_else(|error| panic!("{error}"));
 }
 
 #[test]
 fn a_name_may_have_accents_where_the_compiler_allows_it() {
-    let folder = Folder::with_sketch("void setup() { größe(1); }\nvoid loop() {}\nvoid größe(int é) {}\n");
+    let folder = Scratch::with_sketch("void setup() { größe(1); }\nvoid loop() {}\nvoid größe(int é) {}\n");
     folder.build(Compiler::Gcc14, "no-lto").unwrap_or_else(|error| panic!("{error}"));
 }
 
@@ -116,7 +116,7 @@ fn tabs_and_sources_keep_their_own_files_and_lines(
     #[values(Compiler::Gcc5, Compiler::Gcc14)] compiler: Compiler,
     #[values("lto", "no-lto")] spec: &str,
 ) {
-    let folder = Folder::with_sketch(
+    let folder = Scratch::with_sketch(
         "#include \"src/all.h\"\nvoid setup() {\n  GPIOR0 = 1;\n}\nvoid loop() { tab(); }",
     );
     folder.write("main/tab.ino", "void tab() {\n\n  GPIOR0 = 2;\n  c(); cpp(); assembly();\n}");
@@ -137,7 +137,7 @@ fn tabs_and_sources_keep_their_own_files_and_lines(
 
 #[rstest]
 fn a_compile_error_is_at_the_line_of_its_tab(#[values(Compiler::Gcc5, Compiler::Gcc14)] compiler: Compiler) {
-    let folder = Folder::with_sketch(EMPTY);
+    let folder = Scratch::with_sketch(EMPTY);
     folder.write("main/second.ino", "void f() {\r\n\r\n  missing();\r\n}\r\n");
     let error = folder.build(compiler, "lto").unwrap_err();
     assert_eq!(blamed(&error), ("second.ino".into(), 3));
@@ -155,13 +155,13 @@ const PRINTS: &str =
 #[case::utf_16([0xfeff].into_iter().chain(PRINTS.encode_utf16()).flat_map(u16::to_le_bytes).collect())]
 fn a_sketch_builds_the_same_however_it_was_saved(#[case] saved: Vec<u8>) {
     let hex =
-        |text: &[u8]| Folder::with_sketch(text).build(Compiler::Gcc5, "no-lto").unwrap().firmware.to_hex();
+        |text: &[u8]| Scratch::with_sketch(text).build(Compiler::Gcc5, "no-lto").unwrap().firmware.to_hex();
     assert_eq!(hex(&saved), hex(PRINTS.as_bytes()));
 }
 
 #[test]
 fn a_latin_1_string_keeps_its_bytes() {
-    let folder = Folder::with_sketch(b"void setup() { Serial.print(\"20 \xb0C\"); }\nvoid loop() {}");
+    let folder = Scratch::with_sketch(b"void setup() { Serial.print(\"20 \xb0C\"); }\nvoid loop() {}");
     assert!(holds(&folder.build(Compiler::Gcc5, "no-lto").unwrap(), b"20 \xb0C\0"));
 }
 
@@ -170,7 +170,7 @@ fn any_folder_can_hold_a_sketch(
     #[values("Año nuevo", "say \"hi\" 'x' \\", "{build.path} $HOME #1, a;b")] parent: &str,
     #[values(Compiler::Gcc5, Compiler::Gcc14)] compiler: Compiler,
 ) {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     let main = folder.write(
         &format!("{parent}/él 1/él 1.ino"),
         "#include \"own.h\"\nvoid setup() { f(); }\nvoid loop() {}\nvoid f() { Serial.print(TEXT); }",
@@ -185,7 +185,7 @@ fn any_folder_can_hold_a_sketch(
 
 #[test]
 fn sketches_are_found_by_folder_by_tab_and_by_search() {
-    let folder = Folder::new();
+    let folder = Scratch::new();
     for file in
         ["a/a.ino", "a/extra.ino", "a/inner/inner.ino", "deep/b-main/b.ino", "deep/stray.ino", ".git/c/c.ino"]
     {
@@ -207,7 +207,7 @@ fn sketches_are_found_by_folder_by_tab_and_by_search() {
     "arduino:avr:nano:cpu=atmega168"
 )]
 fn the_project_file_gives_the_board_unless_one_is_named(#[case] yaml: &str, #[case] board: &str) {
-    let folder = Folder::with_sketch(EMPTY);
+    let folder = Scratch::with_sketch(EMPTY);
     folder.write("main/sketch.yaml", yaml);
     assert_eq!(folder.sketch().boards(&[]), [fqbn(board)]);
     assert_eq!(folder.sketch().boards(&[fqbn("a:b:c")]), [fqbn("a:b:c")]);
@@ -217,7 +217,7 @@ fn the_project_file_gives_the_board_unless_one_is_named(#[case] yaml: &str, #[ca
 fn headers_that_include_each_other_for_ever_end_in_an_error(
     #[values(Compiler::Gcc5, Compiler::Gcc14)] compiler: Compiler,
 ) {
-    let folder = Folder::with_sketch(format!("#include \"a.h\"\n{EMPTY}"));
+    let folder = Scratch::with_sketch(format!("#include \"a.h\"\n{EMPTY}"));
     for header in ["main/a.h", "main/b.h"] {
         folder.write(header, "#include \"a.h\"\n#include \"b.h\"\n");
     }
@@ -226,7 +226,7 @@ fn headers_that_include_each_other_for_ever_end_in_an_error(
 
 #[test]
 fn a_file_past_the_limit_is_refused() {
-    let error = Sketch::open(Folder::with_sketch(vec![b' '; 17 << 20]).path("main")).unwrap_err();
+    let error = Sketch::open(Scratch::with_sketch(vec![b' '; 17 << 20]).path("main")).unwrap_err();
     assert!(matches!(error, BuildError::FileTooLarge { .. }), "{error}");
 }
 
@@ -240,7 +240,7 @@ fn damaged_sketches_give_errors_and_no_panic() {
             let at = random.usize(..text.len());
             text[at] = *random.choice(b"{}()\"'\\#<>;\n\0\xff").unwrap();
         }
-        match Folder::with_sketch(&text).build(Compiler::Gcc5, "no-lto") {
+        match Scratch::with_sketch(&text).build(Compiler::Gcc5, "no-lto") {
             Ok(_) | Err(BuildError::Failed { .. }) => {}
             Err(other) => panic!("{other}"),
         }

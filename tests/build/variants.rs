@@ -3,7 +3,7 @@
 use rstest::rstest;
 use sketchproof::build::{BuildError, Fqbn, Note, Sketch, Spec};
 
-use crate::fixture::{EMPTY, Folder, SMALL_BOARD, builder, fqbn, holds};
+use crate::fixture::{EMPTY, SMALL_BOARD, Scratch, builder, fqbn, holds};
 use crate::support::{Compiler, project, sketchproof};
 
 const BLINK: &str = "void setup() { pinMode(13, OUTPUT); Serial.begin(9600); }\nvoid loop() { digitalWrite(13, millis() & 64); Serial.println(1.5); }\n";
@@ -32,13 +32,13 @@ fn a_bad_variant_says_what_is_wrong(#[case] text: &str, #[case] message: &str) {
 fn each_word_of_a_variant_changes_the_firmware(
     #[values(Compiler::Gcc5, Compiler::Gcc14)] compiler: Compiler,
 ) {
-    let folder = Folder::with_sketch(BLINK);
+    let folder = Scratch::with_sketch(BLINK);
     let [lto, no_lto] = ["lto", "no-lto"].map(|spec| folder.build(compiler, spec).unwrap());
     assert!(lto.sizes.flash < no_lto.sizes.flash);
     assert!(lto.firmware.symbol("setup").is_none() && no_lto.firmware.symbol("setup").is_some());
     assert_eq!(lto.sizes.flash as usize, lto.firmware.flash().len());
 
-    let small = Folder::small("", "for (char i = 0; i < 9; i++) GPIOR0 = i");
+    let small = Scratch::small("", "for (char i = 0; i < 9; i++) GPIOR0 = i");
     let flash = |spec: &str| {
         let spec = format!("{spec},toolchain={}", compiler.dir().display()).parse().unwrap();
         let build = small.own_builder().build(&small.sketch(), &fqbn(SMALL_BOARD), &spec).unwrap();
@@ -50,7 +50,7 @@ fn each_word_of_a_variant_changes_the_firmware(
 
 #[test]
 fn a_platform_without_lto_can_be_built_with_it() {
-    let folder = Folder::small("", "");
+    let folder = Scratch::small("", "");
     let recipes = std::fs::read_to_string(folder.path("hardware/test/avr/platform.txt")).unwrap();
     let plain = ["-flto", "-fno-fat-lto-objects", "-fuse-linker-plugin"]
         .iter()
@@ -65,7 +65,7 @@ fn a_platform_without_lto_can_be_built_with_it() {
 
 #[test]
 fn a_variants_hardware_must_hold_the_board() {
-    let folder = Folder::small("", "SHOW(CORE)");
+    let folder = Scratch::small("", "SHOW(CORE)");
     folder.platform("copy/test/avr");
     folder.platform("unrelated/other/avr");
     folder.write("copy/test/avr/platform.local.txt", "build.extra_flags=-DCORE=\"copy\"");
@@ -82,7 +82,7 @@ fn a_variants_hardware_must_hold_the_board() {
 
 #[test]
 fn one_file_can_be_left_out_of_lto() {
-    let folder = Folder::with_sketch(BLINK);
+    let folder = Scratch::with_sketch(BLINK);
     let lto = folder.build(Compiler::Gcc5, "lto").unwrap();
     let mut spec = Spec::lto();
     spec.tweaks
@@ -95,7 +95,7 @@ fn one_file_can_be_left_out_of_lto() {
 
 #[rstest]
 fn lld_links_the_same_code(#[values(Compiler::Gcc5, Compiler::Gcc14)] compiler: Compiler) {
-    let folder = Folder::with_sketch(BLINK);
+    let folder = Scratch::with_sketch(BLINK);
     let [gnu, lld] = ["no-lto", "no-lto,linker=lld"]
         .map(|spec| folder.build(compiler, spec).unwrap_or_else(|error| panic!("{error}")));
     assert!(lld.firmware.elf_bytes().unwrap().windows(11).any(|bytes| bytes == b"Linker: Deb"));
@@ -110,7 +110,7 @@ fn lld_links_the_same_code(#[values(Compiler::Gcc5, Compiler::Gcc14)] compiler: 
 fn lld_puts_a_modern_chips_constants_where_its_code_reads_them(
     #[values("tiny3217", "avr128db48")] board: &str,
 ) {
-    let folder = Folder::with_sketch(
+    let folder = Scratch::with_sketch(
         "void setup() { Serial.begin(115200); Serial.print(\"mapped\"); }\nvoid loop() {}",
     );
     let (board, spec) = (fqbn(&format!("sketchproof:megaavr:{board}")), "no-lto,linker=lld".parse().unwrap());
@@ -122,7 +122,7 @@ fn lld_puts_a_modern_chips_constants_where_its_code_reads_them(
 fn the_side_that_alone_is_too_big_gets_more_flash(
     #[values(Compiler::Gcc5, Compiler::Gcc14)] compiler: Compiler,
 ) {
-    let folder = Folder::with_sketch(
+    let folder = Scratch::with_sketch(
         "bool wanted();\nconst char used[17000] PROGMEM = {1};\nconst char spare[17000] PROGMEM = {2};\nvoid setup() { PORTB = pgm_read_byte((wanted() ? spare : used) + PINB); }\nvoid loop() {}",
     );
     let pair =
@@ -139,7 +139,7 @@ fn the_side_that_alone_is_too_big_gets_more_flash(
 fn a_core_that_leans_on_lto_is_told_when_it_is_off() {
     let board = fqbn("sketchproof:megaavr:tiny3217");
     let build = builder(Compiler::Gcc14)
-        .build(&Folder::with_sketch(EMPTY).sketch(), &board, &Spec::no_lto())
+        .build(&Scratch::with_sketch(EMPTY).sketch(), &board, &Spec::no_lto())
         .unwrap();
     assert!(
         matches!(build.notes[..], [Note::LtoDisabledDefine { folded_warnings: 1.. }]),
@@ -151,7 +151,7 @@ fn a_core_that_leans_on_lto_is_told_when_it_is_off() {
 
 #[test]
 fn such_a_core_may_define_its_empty_guards_twice_but_nothing_else() {
-    let folder = Folder::small("", "one(); two()");
+    let folder = Scratch::small("", "one(); two()");
     folder.write(
         "hardware/test/avr/cores/small/Arduino.h",
         "#ifdef LTODISABLED\nextern \"C\" void one(), two();\n#endif",
@@ -188,7 +188,7 @@ fn a_sketch_that_needs_lto_is_paired_with_the_least_optimized_build() {
 
 #[test]
 fn a_guard_that_only_lto_removes_also_brings_a_stand_in() {
-    let folder = Folder::small("void channelOn(char channel);", "channelOn(2)");
+    let folder = Scratch::small("void channelOn(char channel);", "channelOn(2)");
     folder.write("main/channel.cpp", "void badCall() __attribute__((error(\"must be constant\")));\nvoid channelOn(char channel) { if (channel != 2) badCall(); }");
     let pair =
         folder.own_builder().build_pair(&folder.sketch(), &fqbn(SMALL_BOARD), &Spec::no_lto(), &Spec::lto());
@@ -202,7 +202,7 @@ fn a_guard_that_only_lto_removes_also_brings_a_stand_in() {
 
 #[rstest]
 fn the_warnings_that_arduino_hides_can_be_had(#[values(Compiler::Gcc5, Compiler::Gcc14)] compiler: Compiler) {
-    let folder = Folder::small(
+    let folder = Scratch::small(
         "extern long level;\nlong bits(float *f) { float g = *f; return *(long *)&g; }",
         "int never; GPIOR0 = never + level + bits((float *)GPIOR1)",
     );

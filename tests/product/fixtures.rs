@@ -1,13 +1,12 @@
 //! Firmware and files that the tests make on the spot.
 
 use std::fs;
-use std::path::PathBuf;
-use std::process::{Command, Output};
+use std::process::Output;
 
 use sketchproof::build::BuildOptions;
 use sketchproof::testing::{self, Program};
-use tempfile::TempDir;
 
+pub use crate::support::Scratch;
 use crate::support::{Compiler, cache_dir, project, sketchproof};
 
 pub const CONSOLE: &str = "tests/product/sketches/console";
@@ -28,35 +27,12 @@ pub fn sketch(path: &str) -> Program {
         .built_with(BuildOptions { cache_dir: Some(cache_dir()), ..BuildOptions::default() })
 }
 
-/// A folder whose name has a space and an accent, as users' do.
-pub struct Scratch(TempDir);
-
 impl Scratch {
-    pub fn new() -> Self {
-        Self(tempfile::Builder::new().prefix("café test").tempdir().unwrap())
-    }
-
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
-        crate::support::write_file(self.path(name), contents)
-    }
-
-    pub fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.path(name)).unwrap()
-    }
-
     /// `main.elf` and `main.hex` for the ATmega328P, from C that may call `print`.
     pub fn compile_with(&self, compiler: Compiler, source: &str) -> &Self {
         self.write("prelude.h", PRELUDE);
         self.write("main.c", source);
-        let tool = |name: &str, arguments: &str| {
-            let mut command = Command::new(compiler.dir().join(name));
-            let output = command.current_dir(self.path("")).args(arguments.split(' ')).output().unwrap();
-            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        };
+        let tool = |name: &str, arguments: &str| self.tool(compiler.dir().join(name), arguments);
         tool(
             "avr-gcc",
             "-mmcu=atmega328p -Os -gdwarf-4 -include prelude.h -idirafter /usr/include/simavr/avr main.c -o main.elf",

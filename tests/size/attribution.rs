@@ -4,9 +4,9 @@ use sketchproof::build::Spec;
 use sketchproof::size::Attribution;
 
 use crate::support::Compiler;
-use crate::workspace::{Workspace, build};
+use crate::workspace::{Scratch, build};
 
-fn sketch_with_a_library(dir: &Workspace) {
+fn sketch_with_a_library(dir: &Scratch) {
     dir.sketch(
         "meter",
         "#include <Dial.h>
@@ -37,7 +37,7 @@ fn sum(rows: &Value, column: &str) -> i64 {
 fn every_byte_has_a_symbol_a_file_and_a_library_through_inlining(
     #[values(Compiler::Gcc5, Compiler::Gcc14)] compiler: Compiler,
 ) {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     sketch_with_a_library(&dir);
     let lines = dir.size_with(compiler, "meter --libraries libraries --json --for 0s").with(0, &[]).json();
     let [no_lto, lto] = &lines[..] else { panic!("two variants") };
@@ -71,7 +71,7 @@ fn every_byte_has_a_symbol_a_file_and_a_library_through_inlining(
 fn a_clone_is_folded_under_its_original_and_methods_keep_their_class(
     #[values(Compiler::Gcc5, Compiler::Gcc14)] compiler: Compiler,
 ) {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.sketch(
         "echo",
         "void setup() { Serial.begin(9600); Serial.print(\"a\"); }\nvoid loop() { Serial.println(\"bc\"); }",
@@ -88,7 +88,7 @@ fn totals_are_avr_sizes_and_rows_add_up_where_flash_is_mapped(
 ) {
     let path = crate::support::project("sketches/xt/console");
     let build = build(Compiler::Gcc14, &path, &format!("sketchproof:megaavr:{board}"), &Spec::lto());
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.write("a.elf", build.firmware.elf_bytes().unwrap());
     let listing = dir.tool(Compiler::Gcc14.dir().join("avr-size"), "-A a.elf");
     let total = |names: &[&str]| -> u32 {
@@ -106,7 +106,7 @@ fn totals_are_avr_sizes_and_rows_add_up_where_flash_is_mapped(
 fn why_gives_the_chain_of_references_from_a_root(
     #[values(Compiler::Gcc5, Compiler::Gcc14)] compiler: Compiler,
 ) {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     sketch_with_a_library(&dir);
     let size = |why: &str| dir.size_with(compiler, &format!("meter --libraries libraries --for 0s {why}"));
     size("--why __udivmodhi4 --why turn --why timer0_fract").with(0, &[
@@ -121,7 +121,7 @@ fn why_gives_the_chain_of_references_from_a_root(
 
 #[test]
 fn a_virtual_method_that_nothing_calls_is_kept_by_its_vtable() {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.sketch("echo", "void setup() { Serial.begin(9600); }\nvoid loop() {}");
     let ended = dir.size("echo --variant lto --why HardwareSerial::peek --for 0s");
     ended.with(
@@ -136,7 +136,7 @@ fn a_virtual_method_that_nothing_calls_is_kept_by_its_vtable() {
 
 #[test]
 fn a_finished_file_is_measured_as_it_is() {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.write("main.c", "volatile char buffer[77]; int main(void) { return buffer[1]; }");
     let firmware = dir.link(Compiler::Gcc5, "-mmcu=atmega328p main.c");
     dir.write("out.hex", firmware.to_hex());
@@ -149,7 +149,7 @@ fn a_finished_file_is_measured_as_it_is() {
 fn functions_that_gcc_finds_identical_still_belong_to_the_sketch(
     #[values(Compiler::Gcc5, Compiler::Gcc14)] compiler: Compiler,
 ) {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     let twin = |name| format!("void {name}() {{ PORTB = PINC + 1; PORTD = PINB; }}\n");
     let user = "void (*volatile both[])() = {left, right};\nvoid setup() { both[PINB](); }\nvoid loop() {}";
     dir.sketch("twins", &format!("{}{}{user}", twin("left"), twin("right")));

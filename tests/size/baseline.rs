@@ -1,9 +1,9 @@
 use std::fs;
 
 use crate::support::{Compiler, project};
-use crate::workspace::{BLINK, GROWN_BLINK, Workspace};
+use crate::workspace::{BLINK, GROWN_BLINK, Scratch};
 
-fn commit(dir: &Workspace, repository: &str) {
+fn commit(dir: &Scratch, repository: &str) {
     let identity = "-c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false";
     for command in ["init -q", "add -A", "commit -qm baseline"] {
         dir.tool("git", &format!("-C {repository} {identity} {command}"));
@@ -12,7 +12,7 @@ fn commit(dir: &Workspace, repository: &str) {
 
 #[test]
 fn a_revision_is_built_without_touching_the_work_tree_or_the_index() {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.sketch("blink", BLINK);
     commit(&dir, ".");
     dir.sketch("blink", GROWN_BLINK);
@@ -35,7 +35,7 @@ fn a_revision_is_built_without_touching_the_work_tree_or_the_index() {
 
 #[test]
 fn a_library_that_is_the_repository_goes_back_with_its_example() {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.write(
         "Dial/examples/turn/turn.ino",
         "#include <Dial.h>\nvoid setup() { steps[0] = 1; }\nvoid loop() {}",
@@ -50,7 +50,7 @@ fn a_library_that_is_the_repository_goes_back_with_its_example() {
 
 #[test]
 fn a_core_that_is_the_repository_goes_back_too() {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     for entry in walkdir::WalkDir::new(project("sketches/hardware")).into_iter().map(Result::unwrap) {
         if let (true, Ok(name)) = (entry.path().is_file(), entry.path().strip_prefix(project("sketches"))) {
             dir.write(name.to_str().unwrap(), fs::read(entry.path()).unwrap());
@@ -72,7 +72,7 @@ fn a_core_that_is_the_repository_goes_back_too() {
 
 #[test]
 fn outside_a_repository_there_is_no_baseline() {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.sketch("blink", BLINK);
     dir.size("blink --variant lto --for 0s --baseline HEAD").with(2, &["is not in a git repository"]);
 }

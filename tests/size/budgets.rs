@@ -3,7 +3,7 @@ use std::path::Path;
 use rstest::rstest;
 use sketchproof::size::{Budgets, Review, SizeVerdict, Snapshot};
 
-use crate::workspace::{BLINK, GROWN_BLINK, Workspace};
+use crate::workspace::{BLINK, GROWN_BLINK, Scratch};
 
 fn snapshot(flash: u32, cycles: u32) -> Snapshot {
     let text = format!(
@@ -65,7 +65,7 @@ fn a_bad_budget_says_what_is_wrong(#[case] text: &str, #[case] phrase: &str) {
 
 #[test]
 fn budgets_decide_the_exit_status() {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     let size = |options: &str| dir.size(&format!("blink --variant lto --for 0s {options}"));
     dir.sketch("blink", BLINK);
     size("--budget ram=9 --accept").with(0, &[]);
@@ -79,7 +79,7 @@ fn budgets_decide_the_exit_status() {
 
 #[test]
 fn only_the_base_may_be_too_big_for_the_board() {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     let filler = "const char filler[31500] PROGMEM = {1};\nvolatile int at;";
     dir.sketch(
         "full",

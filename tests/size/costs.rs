@@ -2,7 +2,7 @@ use rstest::rstest;
 use serde_json::json;
 
 use crate::support::Compiler;
-use crate::workspace::Workspace;
+use crate::workspace::Scratch;
 
 /// Timer 0 interrupts every 16,384 cycles, so it falls within every few calls of `slow`.
 const TIMED: &str = "__attribute__((noinline)) void slow() { __builtin_avr_delay_cycles(3000); }
@@ -16,7 +16,7 @@ void loop() { outer(); quick(); }";
 fn a_call_costs_its_own_cycles_and_its_callees_but_no_interrupts(
     #[values(Compiler::Gcc5, Compiler::Gcc14)] compiler: Compiler,
 ) {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.sketch("timed", TIMED);
     let functions = "--function slow --function outer --function quick --function never --function loop";
     for line in dir.size_with(compiler, &format!("timed --for 20ms --json {functions}")).with(0, &[]).json() {
@@ -33,7 +33,7 @@ fn a_call_costs_its_own_cycles_and_its_callees_but_no_interrupts(
 
 #[test]
 fn a_snapshot_holds_stack_and_cycles_and_remembers_how_they_were_measured() {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     let sketch = |frame: u32, delay: u32| {
         let deep =
             format!("volatile char frame[{frame}]; frame[0] = 1; __builtin_avr_delay_cycles({delay});");
@@ -60,7 +60,7 @@ fn a_snapshot_holds_stack_and_cycles_and_remembers_how_they_were_measured() {
 /// As on DxCore, `main` does nothing between passes, so no instruction of its own is left in the loop.
 #[test]
 fn a_loop_that_is_merged_with_mains_is_timed_by_the_pass() {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     let cycles_of_loop = |delay: u32| {
         let body = format!("if (GPIOR0) GPIOR1 = 1; else __builtin_avr_delay_cycles({delay});");
         dir.write("main.c", format!("#include <avr/io.h>\nstatic void loop(void) {{ {body} }}\nint main(void) {{ for (;;) loop(); }}"));

@@ -5,7 +5,7 @@ use std::fs;
 use rstest::rstest;
 
 use crate::support::{Compiler, project};
-use crate::workspace::Workspace;
+use crate::workspace::Scratch;
 
 #[path = "../../fuzz/src/lib.rs"]
 mod targets;
@@ -61,8 +61,8 @@ fn parsers_that_take_any_text_never_panic(#[case] name: &str, #[case] target: fn
     }
 }
 
-fn with_program() -> Workspace {
-    let dir = Workspace::new();
+fn with_program() -> Scratch {
+    let dir = Scratch::new();
     dir.write("program.c", fs::read(project("fuzz/seeds/program.c")).unwrap());
     dir
 }

@@ -5,7 +5,7 @@ use sketchproof::firmware::{Firmware, MAX_FILE_BYTES, Memory, SimavrSettings, Sy
 use sketchproof::sim::{DataAddress, Hertz, Microvolts};
 
 use crate::support::Compiler;
-use crate::workspace::Workspace;
+use crate::workspace::Scratch;
 
 const PROGRAM: &str = "namespace io { struct Port { int write(int); int write(long); }; }
 volatile int i = 3;
@@ -20,7 +20,7 @@ int main() { return greeting[i]; }";
 fn symbols_are_found_by_any_spelling_and_by_address(
     #[values(Compiler::Gcc5, Compiler::Gcc14)] compiler: Compiler,
 ) {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.write("main.cpp", PROGRAM);
     let firmware = dir.link(compiler, "-mmcu=atmega328p -std=c++11 -gdwarf-4 main.cpp");
     assert_eq!(firmware.mcu(), Some("atmega328p"));
@@ -46,7 +46,7 @@ fn symbols_are_found_by_any_spelling_and_by_address(
 
 #[test]
 fn constants_in_mapped_flash_have_a_data_address() {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.write("main.cpp", PROGRAM);
     let firmware = dir.link(Compiler::Gcc14, "-mmcu=attiny3217 main.cpp");
     let address = firmware.symbol("greeting").unwrap().address.data().unwrap();
@@ -56,7 +56,7 @@ fn constants_in_mapped_flash_have_a_data_address() {
 
 #[test]
 fn the_user_row_and_the_signature_are_images_of_their_own() {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     let row = "const char row[2] __attribute__((used, section(\".user_signatures\"))) = {4, 2};";
     dir.write(
         "main.c",
@@ -72,7 +72,7 @@ fn the_user_row_and_the_signature_are_images_of_their_own() {
 fn simavrs_section_is_read_and_does_not_displace_the_data(
     #[values("", "-Wl,--section-start=.mmcu=0x910000")] placement: &str,
 ) {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.write(
         "main.c",
         "#include <avr/io.h>
@@ -101,7 +101,7 @@ fn simavrs_section_is_read_and_does_not_displace_the_data(
 
 #[test]
 fn files_that_are_not_avr_firmware_are_refused_with_the_reason() {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.write("main.cpp", PROGRAM);
     let whole =
         dir.link(Compiler::Gcc5, "-mmcu=atmega328p -std=c++11 main.cpp").elf_bytes().unwrap().to_vec();
@@ -124,7 +124,7 @@ fn files_that_are_not_avr_firmware_are_refused_with_the_reason() {
 
 #[rstest]
 fn the_labels_of_an_empty_section_are_kept(#[values(Compiler::Gcc5, Compiler::Gcc14)] compiler: Compiler) {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.write("main.c", "extern char __heap_start; volatile char used[6]; int main(void) { return used[0] + (int)&__heap_start; }");
     let firmware = dir.link(compiler, "-mmcu=atmega328p -Wl,--gc-sections main.c");
     assert_eq!(firmware.symbol("__heap_start").unwrap().address.data(), Some(DataAddress(0x106)));

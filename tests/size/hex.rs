@@ -2,7 +2,7 @@ use rstest::rstest;
 use sketchproof::firmware::{Firmware, FormatError, Memory};
 
 use crate::support::Compiler;
-use crate::workspace::Workspace;
+use crate::workspace::Scratch;
 
 const CLEAN: &str = ":04000000A0B1C2D316\n:02000800E4F51D\n:00000001FF\n";
 const FLASH: [u8; 10] = [0xA0, 0xB1, 0xC2, 0xD3, 0xFF, 0xFF, 0xFF, 0xFF, 0xE4, 0xF5];
@@ -45,7 +45,7 @@ fn a_bad_hex_file_is_refused_with_its_cause(#[case] file: &str, #[case] expected
 
 #[test]
 fn a_wrong_checksum_names_the_file_and_the_line() {
-    let path = &Workspace::new();
+    let path = &Scratch::new();
     let file = path.write("app.hex", CLEAN.replace("E4F5", "E4F6").replace('\n', "\r\n"));
     let message = Firmware::load(file).unwrap_err().to_string();
     assert!(message.contains("app.hex: line 2") && message.contains("checksum"), "{message}");
@@ -69,7 +69,7 @@ fn hex_and_eep_have_the_same_bytes_as_objcopys(
     #[case] extra: &str,
     #[values(Compiler::Gcc5, Compiler::Gcc14)] compiler: Compiler,
 ) {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.write("main.c", EVERY_MEMORY);
     dir.write("table.S", ".section .fini7,\"ax\"\n.fill 140006, 1, 0x5a\n");
     let firmware = dir.link(compiler, &format!("-mmcu=atmega2560 main.c {extra}"));

@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 use sketchproof::size::layout::LinkerScript;
 
 use crate::support::{Compiler, project};
-use crate::workspace::Workspace;
+use crate::workspace::Scratch;
 
 const ARM: &str = "--target=thumbv7m-none-eabi -O1 -fdata-sections -c";
 
 /// The program on which the two linkers disagree, compiled to `tls.o`, with both its scripts.
-fn thread_locals(flags: &str) -> Workspace {
-    let dir = Workspace::new();
+fn thread_locals(flags: &str) -> Scratch {
+    let dir = Scratch::new();
     for name in ["tls.c", "tls.ld", "tls-portable.ld"] {
         fs::copy(project("tests/size/layout").join(name), dir.path(name)).unwrap();
     }
@@ -20,14 +20,14 @@ fn thread_locals(flags: &str) -> Workspace {
     dir
 }
 
-fn findings(dir: &Workspace, arguments: &str) -> Vec<Value> {
+fn findings(dir: &Scratch, arguments: &str) -> Vec<Value> {
     let ended = dir.run(&format!("layout --json {arguments}"));
     let findings = ended.json()[0]["findings"].as_array().unwrap().clone();
     ended.with(findings.iter().any(|finding| finding["severity"] == "fault").into(), &[]);
     findings
 }
 
-fn kinds(dir: &Workspace, arguments: &str) -> Vec<String> {
+fn kinds(dir: &Scratch, arguments: &str) -> Vec<String> {
     findings(dir, arguments).iter().map(|finding| finding["kind"].as_str().unwrap().into()).collect()
 }
 
@@ -122,7 +122,7 @@ const PLAIN: &str = "char flag = 1; _Alignas(64) int buffer[16] = {1}; long long
 #[case::in_no_region(".text 0x9000 : { *(.text*) } .data 0x2000 : { *(.data*) } .bss : { *(.bss*) }", &["outside-regions"])]
 #[case::padded(".text 0x1000 : { *(.text*) } .data 0x2000 : { *(.data*) } .bss 0x2200 : { *(.bss*) }", &["gap"])]
 fn each_kind_of_fault_is_found(#[case] sections: &str, #[case] expected: &[&str]) {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.write("plain.c", PLAIN);
     dir.write("link.ld", format!("SECTIONS {{ {sections} /DISCARD/ : {{ *(.ARM.exidx*) }} }}"));
     dir.write("memory.ld", "MEMORY { rom : o = 0x1000, l = 4K  ram : o = 0x2000, l = 1K }");
@@ -135,7 +135,7 @@ fn each_kind_of_fault_is_found(#[case] sections: &str, #[case] expected: &[&str]
 fn ordinary_programs_for_other_processors_are_clean(
     #[values("x86_64", "i386", "aarch64", "powerpc64", "mips", "riscv32")] processor: &str,
 ) {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     let variables = "char a = 1; double b = 2; char c = 3; long double d = 4; _Complex float e = 5;
         struct __attribute__((packed)) { int x; } f = {6}; __thread char g = 7; _Alignas(32) __thread int h;";
     dir.write("plain.c", format!("{variables} void _start(void) {{}}"));
@@ -149,7 +149,7 @@ fn ordinary_programs_for_other_processors_are_clean(
 #[case(Compiler::Gcc14, "attiny3217")]
 #[case(Compiler::Gcc14, "avr128db48")]
 fn an_avr_file_brings_its_own_regions(#[case] compiler: Compiler, #[case] mcu: &str) {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     let source = "char saved[9] __attribute__((section(\".eeprom\"))); volatile char big[SIZE];
         int main(void) { return \"text\"[big[0]]; }";
     dir.write("main.c", source);
@@ -187,7 +187,7 @@ fn what_cannot_be_checked_is_an_error_with_the_reason() {
 #[case::variables(".data", &["overlap"])]
 #[case::merged_constants(".section .rodata", &[])]
 fn sharing_bytes_is_a_fault_only_if_they_are_written(#[case] section: &str, #[case] expected: &[&str]) {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     let variable = |name| format!(".type {name}, %object\n.size {name}, 4\n{name}: .byte 1, 2, 3\n");
     dir.write("two.s", format!("{section}\n{}{}.byte 0\n", variable("a"), variable("b")));
     dir.tool("clang", "--target=thumbv7m-none-eabi -c two.s");

@@ -1,10 +1,10 @@
 use serde_json::{Value, json};
 
-use crate::workspace::{BLINK, GROWN_BLINK, Workspace};
+use crate::workspace::{BLINK, GROWN_BLINK, Scratch};
 
 #[test]
 fn the_deltas_report_has_the_shape_that_arduinos_action_reads() {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.sketch("blink", BLINK);
     dir.sketch("steady", BLINK);
     dir.size("blink steady --variant lto --for 0s --accept").with(0, &[]);
@@ -36,7 +36,7 @@ fn the_deltas_report_has_the_shape_that_arduinos_action_reads() {
 
 #[test]
 fn markdown_shows_the_change_and_names_stay_text() {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     let name = "<b>a|b*";
     dir.sketch(name, BLINK);
     dir.size(". --variant lto --for 0s --accept").with(0, &[]);
@@ -55,7 +55,7 @@ fn markdown_shows_the_change_and_names_stay_text() {
 
 #[test]
 fn json_has_a_line_for_each_variant_and_for_an_error() {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.sketch("blink", BLINK);
     dir.sketch("broken", "nonsense");
     dir.sketch("guard", "// sketchproof: expect-error on purpose\n#error on purpose\n");

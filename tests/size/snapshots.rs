@@ -6,20 +6,20 @@ use std::time::{Duration, SystemTime};
 use rstest::rstest;
 
 use crate::support::{self, Compiler};
-use crate::workspace::{BLINK, GROWN_BLINK, Workspace, ended};
+use crate::workspace::{BLINK, GROWN_BLINK, Scratch, ended};
 
 const FILE: &str = "kept/blink@arduino.avr.uno@lto@5.4.0.toml";
 const CHECK: &str = "blink --variant lto --snapshots kept --check";
 const ACCEPT: &str = "blink --variant lto --snapshots kept --accept";
 
-fn accepted() -> Workspace {
-    let dir = Workspace::new();
+fn accepted() -> Scratch {
+    let dir = Scratch::new();
     dir.sketch("blink", BLINK);
     dir.size(&format!("{ACCEPT} --for 5ms")).with(0, &["Wrote 1 snapshot in kept"]);
     dir
 }
 
-fn kept(dir: &Workspace) -> BTreeMap<String, Vec<u8>> {
+fn kept(dir: &Scratch) -> BTreeMap<String, Vec<u8>> {
     let entries = fs::read_dir(dir.path("kept")).unwrap().map(Result::unwrap);
     entries.map(|entry| (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap())).collect()
 }
@@ -49,7 +49,7 @@ fn a_grown_sketch_fails_the_check_naming_the_change_and_nothing_is_rewritten() {
 
 #[test]
 fn by_default_both_variants_of_each_board_are_kept_beside_the_sketch() {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.sketch(
         "blink",
         &format!("#include <avr/eeprom.h>\nchar EEMEM saved[7] __attribute__((used));\n{BLINK}"),
@@ -122,7 +122,7 @@ fn if_one_sketch_fails_to_build_nothing_is_accepted() {
 
 #[test]
 fn two_sketches_of_one_name_do_not_overwrite_each_other() {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.write("a/blink/blink.ino", BLINK);
     dir.write("b/blink/blink.ino", GROWN_BLINK);
     dir.size("a b --variant lto --for 0s --accept --snapshots kept")
@@ -168,7 +168,7 @@ fn a_snapshot_has_the_permissions_of_any_other_file() {
 
 #[test]
 fn a_bare_size_takes_sketches_variants_functions_and_budgets_from_the_configuration() {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.sketch("blink", BLINK);
     let settings =
         "sketches = ['blink']\nvariants = ['lto', 'lto,O2']\nsnapshots = 'kept'\nfunctions = ['loop']";

@@ -7,7 +7,7 @@ use sketchproof::sim::isa::decode;
 use sketchproof::sim::{ByteAddress, Chip, WordAddress};
 
 use crate::support::{Compiler, project};
-use crate::workspace::{Workspace, build};
+use crate::workspace::{Scratch, build};
 
 /// `wdr` is in the program once, at a known depth of inlining. `unused` is discarded, and is long enough to lie
 /// over all the real code from address 0. The calls before `wdr` shrink when the linker relaxes them.
@@ -43,7 +43,7 @@ fn chain(firmware: &Firmware, address: ByteAddress) -> Vec<String> {
         .collect()
 }
 
-fn link(dir: &Workspace, compiler: Compiler, flags: &str) -> Firmware {
+fn link(dir: &Scratch, compiler: Compiler, flags: &str) -> Firmware {
     dir.write("main.cpp", MAIN);
     dir.write("far.S", ".section .progmem.data,\"a\"\n.global far\nfar: .fill 140000, 1, 0\n");
     dir.link(compiler, &format!("-mmcu=atmega2560 -ffunction-sections -Wl,--gc-sections main.cpp {flags}"))
@@ -55,7 +55,7 @@ fn an_instruction_has_its_line_through_every_inlined_call(
     #[values("", "-flto")] lto: &str,
     #[values("", "-mrelax", "-mrelax far.S -Wl,-u,far")] link_flags: &str,
 ) {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     let firmware = link(&dir, compiler, &format!("-gdwarf-3 -Wl,--emit-relocs {lto} {link_flags}"));
     let address = address_of_wdr(&firmware);
     assert_eq!(address.0 > 0x2_0000, link_flags.contains("far"));
@@ -97,26 +97,26 @@ fn relaxing_a_real_program_moves_no_instruction_to_another_line(
 
 #[test]
 fn dwarf_5_is_read_too() {
-    let firmware = link(&Workspace::new(), Compiler::Gcc14, "-gdwarf-5 -flto");
+    let firmware = link(&Scratch::new(), Compiler::Gcc14, "-gdwarf-5 -flto");
     assert_eq!(chain(&firmware, address_of_wdr(&firmware)), ["Dog::feed 4", "care 10", "main 16"]);
 }
 
 #[test]
 fn stabs_give_the_line_and_the_real_function() {
-    let firmware = link(&Workspace::new(), Compiler::Gcc5, "-gstabs");
+    let firmware = link(&Scratch::new(), Compiler::Gcc5, "-gstabs");
     assert_eq!(chain(&firmware, address_of_wdr(&firmware)), ["main 4"]);
     assert_eq!(chain(&firmware, ByteAddress(8)), ["__vectors 0"]);
 }
 
 #[test]
 fn without_debug_information_the_symbol_table_names_the_function() {
-    let firmware = link(&Workspace::new(), Compiler::Gcc5, "");
+    let firmware = link(&Scratch::new(), Compiler::Gcc5, "");
     assert_eq!(chain(&firmware, address_of_wdr(&firmware)), ["main 0"]);
 }
 
 #[test]
 fn a_function_that_really_is_at_address_0_keeps_its_lines() {
-    let dir = Workspace::new();
+    let dir = Scratch::new();
     dir.write("main.c", "int main(void) {\n  for (;;) asm volatile(\"wdr\");\n}");
     let firmware = dir.link(Compiler::Gcc14, "-mmcu=atmega328p -g -nostartfiles main.c");
     assert_eq!(chain(&firmware, ByteAddress(0)), ["main 2"]);

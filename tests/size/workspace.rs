@@ -1,15 +1,13 @@
 //! A folder to write sources in, and to run tools and the command in.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
 use serde_json::Value;
 use sketchproof::build::{Build, BuildOptions, Builder, Sketch, Spec};
 use sketchproof::firmware::Firmware;
 use sketchproof::size::with_references;
-use tempfile::TempDir;
 
+pub use crate::support::Scratch;
 use crate::support::{self, Compiler};
 
 pub const BLINK: &str =
@@ -17,8 +15,6 @@ pub const BLINK: &str =
 pub const GROWN_BLINK: &str = "volatile char history[40];
 void setup() { pinMode(13, OUTPUT); }
 void loop() { digitalWrite(13, millis() & 512); history[millis() & 31] = digitalRead(2); }\n";
-
-pub struct Workspace(TempDir);
 
 /// How a command ended. `text` is its stdout, then its stderr.
 #[derive(Debug)]
@@ -44,38 +40,9 @@ impl Ended {
     }
 }
 
-impl Workspace {
-    pub fn new() -> Self {
-        Self(TempDir::with_prefix("größe test ").unwrap())
-    }
-
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
-        crate::support::write_file(self.path(name), contents)
-    }
-
+impl Scratch {
     pub fn sketch(&self, name: &str, source: &str) {
         self.write(&format!("{name}/{name}.ino"), source);
-    }
-
-    pub fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.path(name)).unwrap()
-    }
-
-    /// Runs a tool that must succeed, and gives its stdout.
-    #[track_caller]
-    pub fn tool(&self, program: impl AsRef<Path>, arguments: &str) -> String {
-        let mut command = Command::new(program.as_ref());
-        let output = command
-            .current_dir(&self.0)
-            .args(arguments.split_whitespace())
-            .output()
-            .expect("run scripts/setup");
-        assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap()
     }
 
     /// Links `out.elf` with avr-gcc.
@@ -87,7 +54,7 @@ impl Workspace {
 
     pub fn command(&self, arguments: &str) -> assert_cmd::Command {
         let mut command = support::sketchproof();
-        command.current_dir(&self.0).args(arguments.split_whitespace());
+        command.current_dir(self.path("")).args(arguments.split_whitespace());
         command
     }
 

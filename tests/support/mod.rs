@@ -1,10 +1,13 @@
 //! What the integration tests share: the project's folders, both toolchains and the command itself.
 
+mod scratch;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process;
 
 use assert_cmd::Command;
+pub use scratch::Scratch;
 
 /// A path from the root of the project.
 pub fn project(path: &str) -> PathBuf {
